@@ -16,6 +16,10 @@ def has_script(block: ResourceBlock | None) -> bool:
     return bool(block and any(provisioner.when == "create" for provisioner in block.provisioners))
 
 
+def has_destroy_script(block: ResourceBlock | None) -> bool:
+    return bool(block and any(provisioner.when == "destroy" for provisioner in block.provisioners))
+
+
 def may_undo_work(phase: Phase, change: Change) -> bool:
     """Whether making this object anew may undo what its dependents did: it is on a server, or runs a script itself."""
     block = phase.configuration.block(change.address.block)

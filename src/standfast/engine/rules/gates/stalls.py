@@ -17,6 +17,7 @@ from standfast.engine.namespace import Namespace
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.gates.planning import certainly_replaced
+from standfast.engine.rules.scripts import has_destroy_script
 from standfast.engine.rules.stand_ins import filled, made_up
 from standfast.engine.schedule.schedule import Schedule, Stall
 from standfast.language.values.compare import same
@@ -121,8 +122,7 @@ class _Judge:
             return None  # The gate's own turn will report it.
         stored = situation.prior.objects[address].dependencies
         for parent in filter(None, map(self._going_blocks.get, stored)):
-            block = self._phase.configuration.block(parent.block)
-            if block and parent != address and any(each.when == "destroy" for each in block.provisioners):
+            if parent != address and has_destroy_script(self._phase.configuration.block(parent.block)):
                 return f"it may be in the way of the destroy-time provisioner of {parent}, which cannot be tried twice"
         if not gate.paths:
             return None

@@ -20,6 +20,7 @@ from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.order.holdings import Holdings, Obstacles
 from standfast.engine.rules.order.takeovers import Takeovers
 from standfast.engine.rules.order.waits import paired_above
+from standfast.engine.rules.scripts import has_destroy_script
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
@@ -250,11 +251,7 @@ class Retries:
         """Such as of a random suffix. No server knows of them, so they need not outlast what was made from them."""
         phase = self._apply.phase
         blocks = filter(None, map(phase.configuration.block, self._replacements))
-        return {
-            block.address
-            for block in blocks
-            if is_local(phase, block.provider) and all(each.when != "destroy" for each in block.provisioners)
-        }
+        return {block.address for block in blocks if is_local(phase, block.provider) and not has_destroy_script(block)}
 
     def _has_new_name(self, change: Change, wanted: Value) -> bool:
         """One that is unknown, or left to the provider, counts as new."""

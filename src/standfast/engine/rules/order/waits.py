@@ -14,6 +14,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
 from standfast.engine.rules.children import TextIndex, names_of
 from standfast.engine.rules.order.holdings import Holdings, settings
+from standfast.engine.rules.scripts import has_destroy_script
 from standfast.engine.schedule.steps import Job
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import part_at, strings, unknown_paths
@@ -43,16 +44,12 @@ class _Waits:
             job = replace(job, by_instance=True)
         if not job.deletes or job.create_before_destroy:
             return job
-        if self._holdings.name_is_wanted(change) or self._has_destroy_script(job.address):
+        # Run late, a destroy-time provisioner could undo any write.
+        if self._holdings.name_is_wanted(change) or has_destroy_script(self._configuration.block(job.address.block)):
             return replace(job, urgent=True)
         if job.writes:
             return replace(job, awaits_inputs=not job.gated)
         return job if job.evicted else replace(job, let_go_by=self._letting_go(change))
-
-    def _has_destroy_script(self, address: Instance) -> bool:
-        """Run late, it could undo any write."""
-        block = self._configuration.block(address.block)
-        return bool(block and any(each.when == "destroy" for each in block.provisioners))
 
     def _needs_other_keys(self, change: Change) -> bool:
         """It may vanish with an instance that has another key, or it spells out the name of one that changes."""
