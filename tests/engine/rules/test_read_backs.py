@@ -1,5 +1,6 @@
 """The reads after a write, and the update that may follow a create."""
 
+import asyncio
 import json
 
 import pytest
@@ -10,6 +11,7 @@ from standfast.language.values.convert import convert
 from standfast.language.values.json_codec import from_data
 from standfast.language.values.model import Unknown
 from standfast.language.values.types import STRING
+from standfast.providers.lifecycle.client import ResourceClient
 from tests.support.echoing_api import ITEM, Api, item, with_defaults
 
 A = at("fake_item.a")
@@ -268,3 +270,32 @@ def test_no_second_write_follows_once_dependents_have_started():
     assert [(str(a), note.kind) for a, note in outcome.notes if a.block == A.block] == [("fake_item.a[1]", "unchecked")]
     assert not any(write.startswith("update") for write in api.writes())
     assert api.plan(files).changes[at("fake_item.a[1]")].action is Action.UPDATE
+
+
+SCRIPT = 'provisioner "local-exec" { command = "true" }'
+
+
+@pytest.mark.parametrize("whose", ["own", "dependent's"])
+def test_what_a_provisioner_changes_is_no_echo(whose, monkeypatch):
+    api = Api(lambda sent: {"size": 1024} if sent["name"] == "a" else {})
+
+    async def script(*_):
+        api.items["a"]["zone"] = "elsewhere"
+
+    async def slow_read(*arguments):
+        await asyncio.sleep(0.5)
+        return await read(*arguments)
+
+    read = ResourceClient.read
+    monkeypatch.setattr(ResourceClient, "read", slow_read)
+    monkeypatch.setattr("standfast.engine.applying.writer.Writer._provision", script)
+    files = item(size=1, zone='"here"', body=SCRIPT if whose == "own" else "")
+    files += item("b", body=SCRIPT, depends_on="[fake_item.a]") if whose != "own" else ""
+    apply(api, files)
+    assert api.plan(files).changes[A].replace_paths == (("zone",),)
+
+
+def test_nothing_is_held_if_the_read_before_a_provisioner_fails():
+    api, files = Api(lambda sent: {"size": 1024}), item(size=1, body=SCRIPT)
+    assert kinds(apply(api, files, ["error"])) == ["unchecked"]
+    assert api.plan(files).changes[A].action is Action.REPLACE

@@ -60,6 +60,9 @@ class ApplyHooks(Protocol):
         self, client: ResourceClient, change: Change, assessment: Assessment, arguments: Arguments
     ) -> None: ...
 
+    async def before_provisioners(self, client: ResourceClient, created: ResourceObject) -> None:
+        """An object has been created and stored, and its provisioners are about to run."""
+
     async def after_write(self, write: Write) -> ResourceObject:
         """It gives the object as its dependents are to see it. None of them starts until then."""
 

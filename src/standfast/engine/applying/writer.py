@@ -133,6 +133,7 @@ class Writer:
             value = created.marked(client.schema.block)
             progress.identify(value)
             if provisioners:
+                await self._hooks.before_provisioners(client, created)
                 await self._provision(address, provisioners, lambda provisioner: settings(provisioner, value))
                 await self.store(client, change.provider, created)
         if address not in self.created:

@@ -192,6 +192,10 @@ class ApplyRules:
             await self._read_backs.before_update(client, assessment.current, arguments)
         self._read_backs.write_begins(client, arguments)
 
+    async def before_provisioners(self, client: ResourceClient, created: ResourceObject) -> None:
+        if "echoes" in self._on:
+            await self._read_backs.before_provisioners(client, created)
+
     async def after_write(self, write: Write) -> ResourceObject:
         change, address = write.change, write.change.address
         self._writing.pop(address, None)

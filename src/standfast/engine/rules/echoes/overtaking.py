@@ -47,7 +47,7 @@ class Overtaking:
 
     def write_begins(self, client: ResourceClient, arguments: Arguments) -> None:
         block = client.address.block
-        if client.provider_address != BUILT_IN or (client.block and client.block.provisioners):
+        if client.provider_address != BUILT_IN:
             self.writes_behind.update(self._phase.graph.ancestors(block))
             self._written[block].update(strings(arguments.value))
 
@@ -62,12 +62,8 @@ class Overtaking:
         ]
 
     def _may_have_added(self, parent: ConfigResource, added: set[str]) -> bool:
-        for address, texts in self._written.items():
-            if parent in self._phase.graph.ancestors(address):
-                block = self._phase.configuration.block(address)
-                if (block and block.provisioners) or not texts.isdisjoint(added):
-                    return True
-        return False
+        ancestors = self._phase.graph.ancestors
+        return any(parent in ancestors(block) and not texts.isdisjoint(added) for block, texts in self._written.items())
 
     def learn(self, write: Write, reading: Reading) -> None:
         if any(map(_has_grown, reading.differences.values())):

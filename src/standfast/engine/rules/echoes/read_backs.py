@@ -20,10 +20,11 @@ from standfast.engine.rules.echoes.second_writes import SecondWrites, seemingly_
 from standfast.engine.rules.echoes.verdicts import ReadBack, Verdicts, with_added_keys
 from standfast.engine.rules.likeness import may_be_document
 from standfast.engine.slots import lent
+from standfast.language.values.compare import same
 from standfast.language.values.model import Value
 from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
-from standfast.providers.lifecycle.difference import strings
+from standfast.providers.lifecycle.difference import part_at, strings
 from standfast.providers.lifecycle.private import has_room
 from standfast.providers.lifecycle.resource_object import ResourceObject
 
@@ -42,15 +43,26 @@ class ReadBacks:
         self._in_schedule = True
         # What `before_update` found, or None if its read failed.
         self._latest: dict[Instance, Value | None] = {}
+        # The same, for `before_provisioners`.
+        self._unprovisioned: dict[Instance, Value | None] = {}
 
     async def before_update(self, client: ResourceClient, current: ResourceObject, arguments: Arguments) -> None:
         """Read an object that has a document, or a key set since the plan would seem to be added by the update."""
-        if not self._phase.run.stopping.is_set() and any(map(may_be_document, strings(arguments.value))):
-            read = None
-            with suppress(Error, TimeoutError):
-                async with asyncio.timeout(TIME_LIMIT):
-                    read = await _quiet(client).read(current)
-            self._latest[client.address] = read.value if read else None
+        if any(map(may_be_document, strings(arguments.value))):
+            self._latest[client.address] = await self._read_once(client, current)
+
+    async def before_provisioners(self, client: ResourceClient, created: ResourceObject) -> None:
+        """A script may change any object, so only what is read before it runs can be a write's doing."""
+        self._unprovisioned[client.address] = await self._read_once(client, created)
+        await self.catch_up()
+
+    async def _read_once(self, client: ResourceClient, current: ResourceObject) -> Value | None:
+        if self._phase.run.stopping.is_set():
+            return None
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(TIME_LIMIT):
+                return read.value if (read := await _quiet(client).read(current)) else None
+        return None
 
     def write_begins(self, client: ResourceClient, arguments: Arguments) -> None:
         self._overtaking.write_begins(client, arguments)
@@ -129,7 +141,8 @@ class ReadBacks:
         block = client.address.block
         overtaken = behind not in (None, self._overtaking.writes_behind[block])
         unsure = self._overtaking.perhaps_by_dependents(block, readings[0], found) if overtaken and readings else []
-        found = _without(found, unsure)
+        scripted = self._perhaps_by_provisioners(client.address, found) if not before else []
+        found = _without(found, unsure + scripted)
         if before or not (paths := with_added_keys(found)):
             result = verdicts.judge(written, found)
         elif behind is None:
@@ -137,7 +150,14 @@ class ReadBacks:
         else:
             result = verdicts.judge(written, found, dict.fromkeys(paths, "its dependents had already used it"))
         result.notes += [Note("unchecked", "a dependent may have changed it while it was read")] if unsure else []
+        result.notes += [Note("unchecked", "its provisioner may have changed it")] if scripted else []
         return result
+
+    def _perhaps_by_provisioners(self, address: Instance, found: Reading) -> list[Path]:
+        if address not in self._unprovisioned:
+            return []
+        earlier = self._unprovisioned[address]
+        return [p for p, it in found.differences.items() if earlier is None or not same(it.read, part_at(earlier, p))]
 
     async def _write_again(
         self, client: ResourceClient, write: Write, verdicts: Verdicts, first: Reading, paths: list[Path]
