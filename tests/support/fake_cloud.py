@@ -24,6 +24,7 @@ import random
 from pathlib import Path
 from unittest.mock import patch
 
+from standfast.addresses import BUILT_IN
 from standfast.diagnostics import Diagnostic
 from standfast.engine.applier import apply_plan
 from standfast.engine.plan.model import RULES, PlanOptions
@@ -34,6 +35,7 @@ from standfast.language.schema.model import AttributeSchema, BlockSchema, Provid
 from standfast.language.values.json_codec import from_json
 from standfast.language.values.model import Null, ObjectValue, Unknown
 from standfast.language.values.types import NUMBER, STRING
+from standfast.providers import builtin
 from standfast.providers.interface import Reply
 from standfast.state.file import decode_state, encode_state
 from standfast.state.model import State
@@ -285,10 +287,10 @@ class Stack:
         return Run(configuration, {}, self, Path(), environment={}, emit=self.events.append)
 
     async def schemas(self, provider):
-        return SCHEMAS
+        return builtin.SCHEMAS if provider == BUILT_IN else SCHEMAS
 
     async def start(self, provider):
-        return FakeProvider(self.cloud)
+        return builtin.BuiltInProvider(None) if provider == BUILT_IN else FakeProvider(self.cloud)
 
     async def begin(self, state):
         self.state = state

@@ -1,4 +1,4 @@
-"""What each object was last applied with, as hashes. It serves explanations, and no action hangs on it."""
+"""What each object was last applied with, as hashes. It serves explanations, and tells what an edit has left out."""
 
 from __future__ import annotations
 

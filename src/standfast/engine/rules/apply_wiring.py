@@ -15,6 +15,7 @@ from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import Children
 from standfast.engine.rules.echoes.read_backs import ReadBacks
+from standfast.engine.rules.gates.commands import with_commands
 from standfast.engine.rules.gates.decisions import Decisions
 from standfast.engine.rules.gates.early import EarlyGates
 from standfast.engine.rules.gates.spared import Spared, suggest_replacing, suggest_replacing_itself
@@ -199,6 +200,10 @@ class ApplyRules:
     async def after_write(self, write: Write) -> ResourceObject:
         change, address = write.change, write.change.address
         self._writing.pop(address, None)
+        if "gates" in self._on and not write.before:
+            write.result = with_commands(self._apply.phase, self._apply.applied.namespace, write)
+            if write.result.commands:
+                await self._apply.writer.store(write.client, change.provider, write.result)
         if write.restoring:
             self._apply.outcome.restored.append(address)
         again = write.restoring or change.action is not Action.CREATE

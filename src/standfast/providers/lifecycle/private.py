@@ -13,8 +13,8 @@ from msgspec.structs import astuple
 
 T = TypeVar("T")
 _PREFIX = "standfast_"
-_KEYS = _ECHOES, _PROTECTED, _TRIGGERED, _LEFT_WITH, _SHARED = [
-    f"{_PREFIX}{name}" for name in ("echoes", "protected", "triggered", "left_with", "shared")
+_KEYS = _ECHOES, _PROTECTED, _TRIGGERED, _LEFT_WITH, _SHARED, _COMMANDS = [
+    f"{_PREFIX}{name}" for name in ("echoes", "protected", "triggered", "left_with", "shared", "commands")
 ]
 
 
@@ -31,6 +31,8 @@ class Remembered(msgspec.Struct, frozen=True):
     left_with: tuple[str, ...] = ()
     # Hashes of the members of its collections that sibling resources own.
     shared: tuple[str, ...] = ()
+    # A hash of what its provisioners were given when it was made.
+    commands: tuple[str, ...] = ()
 
 
 def has_room(private: bytes) -> bool:
@@ -44,7 +46,7 @@ def split_private(private: bytes) -> tuple[bytes, Remembered]:
     if not ours:
         return private, Remembered()
     texts = {key: text for key, text in ours.items() if isinstance(text, str)}
-    lists = (_decoded(texts.get(key, ""), tuple[str, ...]) or () for key in (_TRIGGERED, _LEFT_WITH, _SHARED))
+    lists = (_decoded(texts.get(key, ""), tuple[str, ...]) or () for key in _KEYS[2:])
     remembered = Remembered(texts.get(_ECHOES, ""), _PROTECTED in ours, *lists)
     return msgspec.json.encode(fields) if fields else b"", remembered
 

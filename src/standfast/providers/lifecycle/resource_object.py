@@ -24,12 +24,13 @@ class ResourceObject(Struct, frozen=True):
     identity: Value = NULL
     sensitive: tuple[Path, ...] = ()
     tainted: bool = False
-    # These five are stored in `private`; `Remembered` says what they mean.
+    # These six are stored in `private`; `Remembered` says what they mean.
     echoes: str = ""
     protected: bool = False
     triggered: tuple[str, ...] = ()
     left_with: tuple[str, ...] = ()
     shared: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
     # If `value` has just been read, the value that it was read from. It is never stored.
     previous: Value | None = None
 
@@ -80,7 +81,14 @@ def encode(current: ResourceObject, schema: ResourceSchema, base: StoredObject) 
         schema_version=schema.version,
         private=join_private(
             current.private,
-            Remembered(current.echoes, current.protected, current.triggered, current.left_with, current.shared),
+            Remembered(
+                current.echoes,
+                current.protected,
+                current.triggered,
+                current.left_with,
+                current.shared,
+                current.commands,
+            ),
         ),
         tainted=current.tainted,
         sensitive_paths=all_sensitive(schema.block, current.value, current.sensitive),

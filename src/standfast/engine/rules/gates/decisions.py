@@ -13,6 +13,7 @@ from standfast.engine.plan.events import Kept
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import is_local, names_of
+from standfast.engine.rules.gates.commands import commands_differ
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.made_anew import Renewals
@@ -24,6 +25,7 @@ from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.client import Arguments
 from standfast.providers.lifecycle.difference import differing_paths, overlaps, part_at
+from standfast.providers.lifecycle.resource_object import with_sensitivity
 from standfast.state.model import StoredObject
 
 
@@ -63,7 +65,9 @@ class Decisions:
         assessment = await assess(client, current, arguments, apply.plan.options.rules)
         # Objects that swap names cannot be renamed one after the other.
         takes_a_name = assessment.action is Action.UPDATE and self._gates.named(change, arguments.value)
-        if assessment.action is Action.REPLACE or takes_a_name or self._must_go(change, arguments):
+        value = with_sensitivity(client.schema.block, assessment.attempt.planned.value, arguments.sensitive)
+        runs_again = commands_differ(apply.phase, apply.applied.namespace, client, current, value)
+        if assessment.action is Action.REPLACE or takes_a_name or runs_again or self._must_go(change, arguments):
             self._gates.commit([address])
             return Action.REPLACE
         apply.outcome.kept.append(address)

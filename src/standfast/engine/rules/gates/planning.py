@@ -13,7 +13,7 @@ from standfast.diagnostics import Error
 from standfast.engine.assessment import Assessment
 from standfast.engine.graph import Graph
 from standfast.engine.phase import Phase
-from standfast.engine.plan.model import Action, Change, Gate
+from standfast.engine.plan.model import Action, Change, Gate, Note
 from standfast.engine.planning.changes import Decision, Request, plan_replacement
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.assess import assess, same_sensitivity
@@ -21,6 +21,7 @@ from standfast.engine.schedule.digraph import reachable
 from standfast.engine.triggers import must_fire
 from standfast.language.schema.paths import write_only_paths
 from standfast.language.values.compare import same
+from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Origin, Unknown, Value, is_known
 from standfast.language.values.paths import Path, set_path
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
@@ -60,7 +61,11 @@ class Gating:
             if parents and decision.change.action is not Action.REPLACE:
                 decision = replace(await plan_replacement(request, assessment), current=decision.current)
             if decision.change.action is Action.REPLACE and (parents or not self._runs_again(plan_pass.phase, request)):
-                decision = await self._gate_replacement(request, decision, assessment, parents)
+                gated = await self._gate_replacement(request, decision, assessment, parents)
+                if gated.kept is None or parents or not (why := _only_a_create_will_do(plan_pass, request, gated)):
+                    decision = gated
+                else:
+                    decision.change.gate, decision.change.notes = None, (Note("forced", why),)
         change = decision.change
         if (change.action is Action.REPLACE and not change.gate) or (
             change.action is Action.CREATE and (address in plan_pass.inventory.vanished or _has_provisioners(request))
@@ -124,6 +129,22 @@ class Gating:
             return ()
         named = (self._replaced.get((block.provider.provider, text), ()) for text in strings(assessment.current.value))
         return tuple(dict.fromkeys(p for found in named for p in found if p.block in graph.ancestors(block.address)))
+
+
+def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decision) -> str:
+    """Why the object would lack something that Terraform's new one has, although its unknowns may not change."""
+    from standfast.engine.rules.gates.commands import commands_differ
+    from standfast.engine.rules.left_out import left_out
+
+    client, current, kept, phase = request.client, gated.current, gated.kept, plan_pass.phase
+    assert current and kept is not None
+    stored, configured = plan_pass.inventory.state.objects.get(client.address), request.arguments.value
+    plain = unmark_deep(kept)[0]
+    if name := left_out(stored, client, configured=configured, before=current.value, kept=plain, new=gated.successor):
+        return f"{name} is no longer configured, and only a new object gives up its value"
+    if commands_differ(phase, plan_pass.namespace, client, current, kept):
+        return "its provisioners are not known to have run with the arguments that they have now"
+    return ""
 
 
 def _has_provisioners(request: Request) -> bool:

@@ -12,6 +12,7 @@ from standfast.engine.namespace import Namespace
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place
+from standfast.engine.rules.scripts import has_script
 from standfast.engine.rules.shifts.names import Match, name_matches
 from standfast.engine.rules.shifts.rows import Repeat
 from standfast.language.schema.paths import write_only_paths
@@ -74,7 +75,7 @@ class Candidates:
             return True
         ignored = (path for path in ignored_paths(new) if not same(old.stored(path), new.configured(path)))
         unseen = [*write_only_paths(new.client.schema.block, new.arguments.value), *ignored]
-        provisioned = old.address.block != new.address.block and any(p.when == "create" for p in block.provisioners)
+        provisioned = old.address.block != new.address.block and has_script(block)
         return not provisioned and all(isinstance(new.configured(path), Null) for path in unseen)
 
     def obstacle(self, moves: Mapping[Instance, Instance]) -> str:

@@ -11,6 +11,7 @@ from standfast.diagnostics import has_errors
 from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
+from standfast.engine.rules.left_out import left_out
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.shifts.candidates import ignored_paths
 from standfast.engine.rules.shifts.handover import handed_over
@@ -51,7 +52,26 @@ def objections(trial: Trial) -> list[tuple[Made, str]]:
             found.append((made, f"{user} would be given what belongs to another of them"))
         elif all((place := trial.place(original)) and place.is_surely_destroyed for original, _, _ in objects):
             found.append((made, ""))
+        elif reason := next(filter(None, (_keeps_a_dropped_value(trial, original) for original, _, _ in objects)), ""):
+            made.shift.asks = True
+            found.append((made, reason))
     return found
+
+
+def _keeps_a_dropped_value(trial: Trial, original: Instance) -> str:
+    """The edit may mean the same object, or a new one with the default: only the user can tell."""
+    place = trial.place(original)
+    if not place or not place.current or place.is_surely_destroyed:
+        return ""
+    new = trial.first.changes.get(place.address)
+    if not new or new.action not in (Action.CREATE, Action.REPLACE):
+        return ""
+    stored = trial.last.inventory.state.objects.get(place.address)
+    kept, fresh = (unmark_deep(value)[0] for value in (place.change.expected, new.after))
+    name = left_out(
+        stored, place.client, configured=place.configured(()), before=place.stored(()), kept=kept, new=fresh
+    )
+    return f"{original} would keep its {name}, which is no longer configured" if name else ""
 
 
 def givers(places: Collection[Place]) -> dict[Instance, list[Instance]]:

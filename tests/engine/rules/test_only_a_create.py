@@ -1,0 +1,87 @@
+"""An object is not kept or moved in silence if Terraform's new one would have something that it lacks."""
+
+import pytest
+
+from standfast.addresses import parse_instance as at
+from standfast.language.values.model import Null
+from tests.engine.rules.test_gates import LETTER, site, sized, started
+from tests.engine.rules.test_knock_on_effects import scripted
+from tests.support.fake_cloud import FakeProvider, actions, errors, fates, thing
+
+
+@pytest.fixture
+def lingering(monkeypatch):
+    """A `note` that is left out keeps its value, as an optional and computed argument does."""
+    plan = FakeProvider.plan
+
+    async def keeping(self, kind, prior, proposed, config, meta):
+        if not isinstance(prior.value, Null) and isinstance(config["note"], Null):
+            proposed = type(proposed)({**proposed, "note": prior.value["note"]})
+        reply = await plan(self, kind, prior, proposed, config, meta)
+        reply.legacy = True
+        return reply
+
+    monkeypatch.setattr(FakeProvider, "plan", keeping)
+
+
+def test_a_gated_object_that_would_keep_a_dropped_value_is_replaced(lingering):
+    stack = started(site("a1", sized("disk", note='"pinned"')))
+    change = stack.plan(site("a2", sized("disk"))).changes[at("fake_loose.disk")]
+    assert change.gate is None
+    assert "note is no longer configured" in change.notes[0].text
+    stack.converge(site("a2", sized("disk")))
+    assert stack.cloud.named("disk")["note"] is None
+
+
+def test_a_value_that_an_earlier_apply_dropped_costs_no_object(lingering):
+    stack = started(site("a1", sized("disk", note='"pinned"')))
+    stack.converge(site("a1", sized("disk"), thing("loose", "other")))
+    stack.converge(site("a2", sized("disk"), thing("loose", "other")))
+    assert fates(stack) == ["update site"]
+
+
+@pytest.mark.parametrize(("now", "stops"), [("", True), ('note = "pinned"', False)])
+def test_a_move_that_would_keep_a_dropped_value_stops_and_asks(lingering, now, stops):
+    stack = started('resource "fake_named" "old" {\n name = "db"\n note = "pinned"\n}\n')
+    plan = stack.plan(f'resource "fake_named" "new" {{\n name = "db"\n {now}\n}}\n')
+    assert errors(plan) == ["An edit has two readings"] * stops
+    if stops:
+        assert "would keep its note" in plan.diagnostics[0].detail
+        assert "standfast state mv fake_named.old fake_named.new" in plan.diagnostics[0].detail
+
+
+def seed(command):
+    return scripted(f'resource "terraform_data" "seed" {{\n triggers_replace = {LETTER}\n}}\n', command)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "runs"),
+    [
+        ("load old", "load old", False),
+        ("load ${self.id}", "load ${self.id}", False),
+        (f"load ${{{LETTER}}}", f"load ${{{LETTER}}}", False),
+        ("load old", "load new", True),
+        ("load ${fake_loose.site.token}", "load ${fake_loose.site.token}", True),
+    ],
+)
+def test_a_gated_script_runs_again_if_its_command_is_another(before, now, runs):
+    stack = started(site("a1", seed(before)))
+    assert stack.converge(site("a2", seed(now))).added == [at("terraform_data.seed")] * runs
+    assert not actions(stack.plan(site("a2", seed(now))))
+
+
+def test_an_edited_command_alone_runs_nothing():
+    assert not actions(started(site("a1", seed("load old"))).plan(site("a1", seed("load new"))))
+
+
+def test_a_script_that_terraform_made_runs_again_once():
+    stack = started(site("a1"))
+    stack.converge(site("a1", seed("load")), rules=())
+    assert stack.converge(site("a2", seed("load"))).added == [at("terraform_data.seed")]
+    assert stack.converge(site("a3", seed("load"))).added == []
+
+
+def test_an_object_on_a_server_is_not_destroyed_for_an_edited_command():
+    stack = started(site("a1", scripted(sized("vm"), "boot old")))
+    stack.converge(site("a2", scripted(sized("vm"), "boot new")))
+    assert fates(stack) == ["update site"]
