@@ -46,17 +46,20 @@ def test_a_script_runs_after_the_member_that_left_is_deleted(ran_before):
     stack = started(given("abc") + CLIENTS + (script if ran_before else ""))
     plan = stack.plan(given("bc") + CLIENTS + script, replace=(at("fake_loose.report"),) if ran_before else ())
     (left,) = (address for address, change in plan.changes.items() if change.evicted)
-    assert plan.changes[at("fake_loose.report")].follows == (left,)
+    assert plan.changes[at("fake_loose.report")].after_deletes_of == (left,)
     assert not stack.apply(plan).errored
     assert fates(stack)[-2:] == ["delete a", "create report"]
 
 
-def test_that_script_does_not_put_the_delete_before_an_update_that_needs_it():
+@pytest.mark.parametrize("in_use", [False, True])
+def test_that_script_waits_even_if_an_update_needs_it_unless_the_delete_is_refused(in_use):
     stack = started(given("abc") + CLIENTS + thing("loose", "user", note="fake_named.client[0].name"))
+    stack.cloud.refuse = lambda call, _: in_use and call == "delete" and stack.cloud.named("user")["note"] == "a"
     script = scripted(thing("loose", "report", depends_on="[fake_named.client]"))
     user = thing("loose", "user", note="fake_named.client[0].name", depends_on="[fake_loose.report]")
     stack.converge(given("bc") + CLIENTS + script + user)
-    assert fates(stack) == ["create report", "update user", "delete a"]
+    writes = ["create report", "update user"]
+    assert fates(stack) == ([*writes, "delete a"] if in_use else ["delete a", *writes])
 
 
 def seeded(watched, note="a"):

@@ -211,3 +211,16 @@ def test_a_grant_that_overlaps_one_that_stays_is_not_just_deleted(first, moves):
     api.converge(files([first, ["t1", "t2"]]))
     plan = api.plan(files([["t1", "t2"]]), refresh=False)
     assert any(change.moved_from for change in plan.changes.values()) == moves
+
+
+def test_a_grant_that_has_the_id_of_one_that_stays_is_not_just_deleted():
+    def files(*grants):
+        body = (
+            "count = length(local.grants)\n name = local.grants[count.index][0]\n zone = local.grants[count.index][1]"
+        )
+        return f'locals {{ grants = {json.dumps(grants)} }}\nresource "fake_item" "grant" {{\n {body}\n}}\n'
+
+    api = Api()
+    api.converge(files(["ann", "unused"], ["bob", "red"], ["ann", "blue"]), rules=())
+    plan = api.plan(files(["bob", "red"], ["ann", "blue"]), refresh=False)
+    assert not any(change.moved_from for change in plan.changes.values())

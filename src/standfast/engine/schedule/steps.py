@@ -74,6 +74,8 @@ class Job(Struct):
     successor_of: Sequence[Instance] = ()
     # Writes to wait for that the graph does not show, such as of instances that its provisioners read.
     after: Sequence[Instance] = ()
+    # Deletes that come before its write in the usual order, though it has no stored dependency on them.
+    after_deletes: Sequence[Instance] = ()
     stored_dependencies: Sequence[str] = ()
     configured_dependencies: Sequence[str] = ()
     # Of each block that its own is paired with, it waits only for the instance with its key.
@@ -222,6 +224,8 @@ class Steps:
                 write, delete = self.writes[job.address], self.deletes[job.address]
                 later, earlier = (delete, write) if job.create_before_destroy else (write, delete)
                 later.waits[earlier] = WaitReason.REQUIRED
+            if job.writes and (first_gone := [self.deletes[a] for a in job.after_deletes if a in self.deletes]):
+                self._after([self.writes[job.address]], first_gone, WaitReason.DELETE_BEFORE_WRITE)
         parents: dict[tuple[str, ModuleInstance | None], _Side] = {}
         children: dict[tuple[str, ModuleInstance | None, bool], list[_Side]] = defaultdict(list)
         for family in families.values():

@@ -53,14 +53,15 @@ def _order_reads_and_scripts(trial: Trial, evicted: Mapping[ConfigResource, list
         for block, addresses in evicted.items()
     }
     changes = trial.last.changes if gone else {}
-    # An update may have to let go of those objects first, so a script that it needs cannot wait for their delete.
-    updated = {address.block for address, change in changes.items() if change.action is Action.UPDATE}
-    before_updates = {other for block in updated for other in graph.ancestors(block)}
     for address, change in changes.items():
-        created = change.action in (Action.CREATE, Action.REPLACE) and address.block not in before_updates
+        created = change.action in (Action.CREATE, Action.REPLACE)
         if change.action is Action.READ or (created and has_script(configuration.block(address.block))):
             needed = _needed_whole(graph, address.block)
-            change.follows += tuple(a for block, addresses in gone.items() if block in needed for a in addresses)
+            deleted = tuple(a for block, addresses in gone.items() if block in needed for a in addresses)
+            if change.action is Action.READ:
+                change.follows += deleted
+            else:
+                change.after_deletes_of = deleted
 
 
 def _needed_whole(graph: Graph, block: ConfigResource) -> set[ConfigResource]:

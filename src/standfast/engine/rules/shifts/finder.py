@@ -21,7 +21,7 @@ from standfast.engine.rules.shifts.model import ListEdit, RowMove, Shift
 from standfast.engine.rules.shifts.renames import renamed_modules, renamed_objects
 from standfast.engine.rules.shifts.rows import Table, Ties, repeats_around
 from standfast.engine.rules.shifts.unseen import unseen_obstacle
-from standfast.providers.lifecycle.difference import leaves, strings
+from standfast.providers.lifecycle.difference import leaves, parts, strings
 
 
 def find_shifts(phase: Phase, planned: Planned, limits: Limits) -> list[Shift]:
@@ -214,10 +214,16 @@ def _shares_an_object(edit: ListEdit) -> bool:
     def identities(keys: Iterable[Key]) -> Iterator[object]:
         for place in (place for key in keys for place in edit.table.stored(key).values()):
             block, stored = place.client.schema.block, place.stored(())
-            required = (texts(place.stored((name,))) for name, each in block.attributes.items() if each.required)
+            required = [texts(place.stored((name,))) for name, each in block.attributes.items() if each.required]
             # Objects that no argument names, such as timestamps, may only happen to be alike.
-            if any(required) or naming_of(block, stored).names:
+            named = bool(naming_of(block, stored).names)
+            if named or any(required):
                 yield place.family, texts(stored)
+            # An argument that is left out of such an id may mean nothing to the API. For collections, see `_overlap`.
+            for id in texts(place.stored(("id",))):
+                if named or any(text in id for text in chain(*required)):
+                    collections = (part for part in (parts(stored) or {}).values() if isinstance(part, list | dict))
+                    yield place.family, id, *map(texts, collections)
 
     return not set(identities(edit.left)).isdisjoint(identities(edit.table.rows.keys() - set(edit.left)))
 
