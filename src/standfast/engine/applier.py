@@ -20,7 +20,7 @@ from standfast.engine.run import Run
 from standfast.state.model import Recorder
 
 # How the plan was approved, which says how far later rounds may go: "auto" all the way, "saved" up to a destroy that
-# the plan did not show, and "prompt" up to anything but a create.
+# the plan did not show, and "prompt" up to any new change but a create.
 Approval: TypeAlias = Literal["auto", "saved", "prompt"]
 
 
@@ -44,7 +44,7 @@ async def apply_plan(
                 break
             before, plan = plan, await _plan_round(run, plan, recorder, earlier)
             outcome.diagnostics += [d for d in plan.diagnostics if not d.of_check]
-            outcome.diagnostics += later.unshown_destroys(approved, plan) if approval == "saved" else []
+            outcome.diagnostics += later.unshown_destroys(approved, earlier, plan) if approval == "saved" else []
             if outcome.errored:
                 break
             if approval == "prompt" and later.needs_asking(before, plan):
@@ -71,7 +71,7 @@ async def _apply_round(run: Run, plan: Plan, recorder: Recorder, total: Outcome)
     await recorder.begin(remembering(plan, state) if run.remembers else state)
     outcome, apply = Outcome(recorder.state), None
     try:
-        apply = Apply(phase, plan, recorder, outcome, ApplyRules)
+        apply = Apply(phase, later.own_part(phase, plan), recorder, outcome, ApplyRules)
         await apply.run()
     except Error as error:
         phase.report(error.diagnostics)
@@ -79,7 +79,7 @@ async def _apply_round(run: Run, plan: Plan, recorder: Recorder, total: Outcome)
     outcome.diagnostics = list(phase.diagnostics)
     total.extend(outcome)
     if apply and not outcome.errored:
-        return later.what_is_left(apply)
+        return later.what_is_left(apply, plan)
     if plan.postponed or (apply and apply.applied.stale):
         detail = "A round ended with errors, so no later one began. The next apply takes up what is left."
         total.diagnostics.append(warning("Postponed changes were not made", detail))
@@ -89,7 +89,10 @@ async def _apply_round(run: Run, plan: Plan, recorder: Recorder, total: Outcome)
 async def _plan_round(run: Run, before: Plan, recorder: Recorder, earlier: Earlier) -> Plan:
     if run.stopping.is_set():
         raise Interrupted
-    await run.providers.start_afresh()  # A provider remembers what it has learnt, such as which kinds there are.
+    if earlier.logged_in:
+        run.providers.keep_only(earlier.logged_in)
+    else:
+        await run.providers.start_afresh()  # A provider remembers what it has learnt, such as which kinds there are.
     plan = await make_plan(run, recorder.state.copy(), before.options, before.doubts, earlier)
     plan.diagnostics += later.overreach(earlier, plan)
     if run.stopping.is_set():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from typing import cast
 
@@ -51,6 +51,10 @@ class ProviderPool:
         if any(now - began >= unless_within for began in self._started.values()):
             self._configured.clear()
             await asyncio.gather(*map(self._end, list(self._started)))
+
+    def keep_only(self, addresses: Container[ProviderConfig]) -> None:
+        """Any other gets a new process when it is next needed."""
+        self._configured = {key: found for key, found in self._configured.items() if key[0] in addresses}
 
     async def stop(self) -> None:
         await asyncio.gather(*(provider.stop() for provider in self._started), return_exceptions=True)

@@ -37,7 +37,7 @@ def triggers(
 ) -> Iterator[Trigger]:
     """With `stored`, it is an error to name an instance that is neither declared nor among those."""
     for entry in block.replace_triggered_by:
-        resource = _resource(entry)
+        resource = triggering(entry)
         scope = scope or namespace.instance_scope(address)
         steps = entry.steps[2 if entry.root == "resource" else 1 :]
         path = tuple(step_value(namespace, step, scope) for step in steps)
@@ -63,7 +63,7 @@ def step_value(namespace: Namespace, step: Step, scope: Scope) -> str | int:
     return key
 
 
-def _resource(entry: Traversal) -> Resource:
+def triggering(entry: Traversal) -> Resource:
     for reference in references(entry):
         if reference.resource and reference.resource.mode == "managed":
             return reference.resource

@@ -438,6 +438,11 @@ def test_an_id_that_is_an_argument_is_unknown_when_that_changes(monkeypatch, id_
     stack.converge(files("b"))
     assert fates(stack) == ["update a", *["delete user", "create user"] * id_follows]
     assert not stack.plan(files("b")).has_changes
+    hop = thing("loose", "hop", note="fake_tenant.t.id")
+    for guarded in ("prevent_destroy = true", "replace_triggered_by = [fake_loose.hop]"):
+        more = hop + thing("loose", "db", guarded, parent="fake_tenant.t.id")
+        stack = applied(files("a") + more)
+        assert actions(stack.plan(files("b") + more)) == {"fake_tenant.t": "update"}, "as in Terraform"
 
 
 @pytest.mark.parametrize("lease", [b"", b"lease"])
@@ -510,14 +515,15 @@ def test_a_guard_on_a_postponed_object_stops_the_plan_before_anything_is_destroy
     assert errors(stack.plan(cluster("2") + thing("loose", name, lifecycle, provider="fake.in", size=size))) == [error]
 
 
-def test_a_child_that_is_replaced_goes_before_its_parent_is_renamed():
+@pytest.mark.parametrize("link", ["null", "fake_tenant.t.name"])
+def test_a_child_that_is_replaced_goes_before_its_parent_is_renamed(link):
     def files(note, name):
         parent = f'resource "fake_tenant" "t" {{ name = "{name}" }}\n'
-        return cluster(note) + parent + inside("grant", parent="fake_tenant.t.name") + inside("other")
+        return cluster(note, link=link) + parent + inside("grant", parent="fake_tenant.t.name") + inside("other")
 
     stack = applied(files("1", "a"))
     stack.converge(files("2", "b"))
-    assert fates(stack)[0] == "delete grant" and fates(stack)[3:] == ["create grant"]
+    assert [fate for fate in fates(stack) if fate != "update cluster"] == ["delete grant", "update a", "create grant"]
 
 
 @pytest.mark.parametrize("doubted", [False, True])
@@ -532,7 +538,7 @@ def test_so_does_one_that_is_gated_on_that_name_unless_only_we_doubt_it(monkeypa
 
     def files(note, name):
         parent = f'resource "fake_tenant" "t" {{ name = "{name}" }}\n'
-        return cluster(note) + parent + inside("grant", parent="fake_tenant.t.id")
+        return cluster(note, link="fake_tenant.t.name") + parent + inside("grant", parent="fake_tenant.t.id")
 
     monkeypatch.setattr(FakeProvider, "plan", forgetful)
     stack = applied(files("1", "a"))
@@ -569,19 +575,23 @@ class TestAHolderWithNoStoredSettings:
 
 
 @pytest.mark.parametrize("named_now", [True, False])
-def test_a_row_that_is_partly_postponed_shifts_whole(named_now):
+@pytest.mark.parametrize("another_list", [False, True])
+def test_a_row_that_is_partly_postponed_shifts_whole(named_now, another_list):
     def files(note, *names):
         rows = f"locals {{ names = {json.dumps(names)} }}\n"
         keys = thing("loose", "key", count="length(local.names)")
         users = inside("u", "named", count="length(local.names)", link="fake_loose.key[count.index].id")
         for label in ("u", "key")[: 1 + named_now]:
             keys, users = (b.replace(f'name = "{label}"', "name = local.names[count.index]") for b in (keys, users))
-        return cluster(note) + rows + keys + users
+        teams = thing("named", "t", count=len(names)).replace('"t"\n', f"upper({json.dumps(names)}[count.index])\n")
+        return cluster(note) + rows + keys + users + teams * another_list
 
     stack = applied(files("1", "alice", "bob", "carol"))
     key = stack.state.objects[at("fake_loose.key[2]")].attributes
     stack.converge(files("2", "bob", "carol"))
-    assert fates(stack) == ["update cluster", "delete alice", "delete alice" if named_now else "delete key"]
+    assert ("delete ALICE" in fates(stack)) == another_list
+    others = [fate for fate in fates(stack) if fate != "delete ALICE"]
+    assert others == ["update cluster", "delete alice", "delete alice" if named_now else "delete key"]
     assert stack.state.objects[at("fake_loose.key[1]")].attributes == key
 
 

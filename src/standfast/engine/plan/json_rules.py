@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from standfast.engine.plan.json_values import Document, without_empty
-from standfast.engine.plan.model import Change, Note, Postponed
+from standfast.engine.plan.model import Action, Change, Note, Postponed
 from standfast.language.values.paths import path_text
 from standfast.state.model import Doubt
 
@@ -23,6 +23,7 @@ def rules_json(change: Change) -> Document:
             forgets_old=change.forgets_old or None,
             left_list=change.evicted or None,
             delete_postponed=change.delete_postponed or None,
+            later_round=(change.later_round and change.action is not Action.NOOP) or None,
             restored_with=[str(parent) for parent in change.restored_with],
         ),
     }

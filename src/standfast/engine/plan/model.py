@@ -159,6 +159,8 @@ class Change(Struct, eq=False):
     id_doubted: bool = False
     # What references to it give, if that is not `expected`: it lacks the members that siblings own.
     referenced: Value | None = None
+    # A later round carries it out, as it is planned here, once the postponed objects have been read.
+    later_round: bool = False
 
     @property
     def known_as(self) -> Instance:

@@ -45,7 +45,7 @@ from standfast.engine.triggers import triggers
 from standfast.language.config.model import ResourceBlock
 from standfast.language.evaluate.references import body_references
 from standfast.language.values.model import Origin, Value, is_known
-from standfast.providers.interface import Provider
+from standfast.providers.interface import Deferred, Provider
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
 from standfast.providers.lifecycle.resource_object import ResourceObject
 from standfast.state.model import State
@@ -346,7 +346,8 @@ class PlanPass:
             current = await self.inventory.read_data(client, self._chosen[client.address], arguments)
             return current.marked(client.schema.block)
         except Error as error:
-            excuse_failed_read(self.phase, block, client.address, error)
+            if not (block.check and isinstance(error, Deferred)):  # The apply reads a check's data in any case.
+                excuse_failed_read(self.phase, block, client.address, error)
             return None
 
     async def _open_ephemeral(self, block: ResourceBlock, waits: list[ConfigResource], address: Instance) -> None:

@@ -26,7 +26,7 @@ from standfast.engine.rules.gates.planning import Gating, behind_unknown_counts
 from standfast.engine.rules.protection.checks import refusals, with_protection
 from standfast.engine.rules.rounds.earlier import Earlier, prepare
 from standfast.engine.rules.rounds.ids import doubt_the_id
-from standfast.engine.rules.rounds.postponing import Postponing, Wait
+from standfast.engine.rules.rounds.postponing import UNREADABLE, Postponing, Wait
 from standfast.engine.rules.shifts.arrivals import Arrivals
 from standfast.language.values.model import Origin, Value
 from standfast.providers.interface import Provider
@@ -80,7 +80,13 @@ class PlanRules:
         self._gated = gated
         plan_pass = await self._with_shifts(doubts)
         assert isinstance(plan_pass.inputs.rules, _PassRules)
-        if not (postponing := plan_pass.inputs.rules.postponing) or not postponing.waits:
+        postponing = plan_pass.inputs.rules.postponing
+        if postponing and postponing.failed and self._earlier and not gated:
+            from standfast.engine.rules.rounds.reads_first import openers
+
+            if openers(postponing, postponing.failed):
+                return plan_pass, dict.fromkeys(postponing.failed, UNREADABLE)
+        if not postponing or not postponing.waits:
             return plan_pass, {}
         from standfast.engine.rules.rounds.announcing import announce, keep_unconverted
 
@@ -101,7 +107,7 @@ class PlanRules:
             return {}
         from standfast.engine.rules.rounds.stale import file_hashes
 
-        return file_hashes(plan_pass.phase)
+        return {**(self._earlier.files if self._earlier else {}), **file_hashes(plan_pass.phase)}
 
     async def _provisional(self, postponing: Postponing) -> Postponing | None:
         """Only objects that exist need one. In a later round it reads none, as that round's plan is soon to."""
@@ -214,6 +220,8 @@ class PlanRules:
             rules = _PassRules(self._on, arrivals, definite, released, blockers)
             last = self._last = PlanPass(replace(inputs, rules=rules))
             rules.postponing = Postponing(last, self._earlier, self._gated) if "rounds" in self._on else None
+            for change in last.changes.values():  # Those that an earlier round left to this one.
+                rules.gating.note(last, change)
             await last.run()
             if rules.claims and (broken := rules.claims.broken()):
                 released |= broken
@@ -261,7 +269,7 @@ class _PassRules:
     ) -> None:
         self._released = released
         self.claims: Claims | None = None
-        self._on, self._arrivals, self._gating = on, arrivals, Gating(on, definite, blockers)
+        self._on, self._arrivals, self.gating = on, arrivals, Gating(on, definite, blockers)
         self.postponing: Postponing | None = None
 
     async def visit(self, address: Instance, plan: Callable[[Instance], Awaitable[None]], *, declared: bool) -> None:
@@ -290,9 +298,9 @@ class _PassRules:
                 request, decision, plan_pass.inventory.state, self._arrivals.firing(request)
             )
         if "rounds" in self._on:
-            doubt_the_id(request, decision)
+            doubt_the_id(plan_pass.phase, request, decision)
         if "gates" in self._on:
-            decision = await self._gating.gated(plan_pass, request, decision)
+            decision = await self.gating.gated(plan_pass, request, decision)
         change, current = decision.change, decision.current
         if "owners" in self._on and current and current.shared and (change.gate or not change.destroys):
             from standfast.engine.rules.owners.members import without_members

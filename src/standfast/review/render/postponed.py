@@ -38,7 +38,10 @@ def postponed_paragraphs(plan: Plan, style: Style, *, fold: bool) -> list[str]:
     risks = [style(f"At worst, a later round may destroy {counted(len(at_risk), 'object')}:", "bold", "yellow")]
     risks += [style(f"  ? {name}", "yellow") for name in compact_addresses(at_risk)]
     paragraphs = [text for group in groups.values() for text in _group_texts(plan, group, style, fold=fold)]
-    return [title, *paragraphs, "\n".join(risks) if at_risk else ""]
+    waiting = [a for a, change in plan.changes.items() if change.later_round and change.action is not Action.NOOP]
+    order = ["These planned changes are made in that round too, so that its reads come before them:"]
+    order += [f"  {style(name)}" for name in compact_addresses(waiting)]
+    return [title, *paragraphs, "\n".join(order) if waiting else "", "\n".join(risks) if at_risk else ""]
 
 
 def round_title(plan: Plan) -> str:

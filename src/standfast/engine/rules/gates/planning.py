@@ -67,20 +67,24 @@ class Gating:
                 else:
                     decision.change.gate, decision.change.notes = None, (Note("forced", why),)
         change = decision.change
-        if (change.action is Action.REPLACE and not change.gate) or (
-            change.action is Action.CREATE and (address in plan_pass.inventory.vanished or _has_provisioners(request))
-        ):
-            self._anew[address.block] = change
         if change.action is Action.UPDATE and assessment:
             paths = only_unknowns_update(request.client, assessment, request.arguments)
             change.gate = Gate(paths, Action.NOOP, change.after) if paths else None
-        elif change.action is Action.REPLACE and not change.create_before_destroy:
+        self.note(plan_pass, change)
+        return decision
+
+    def note(self, plan_pass: PlanPass, change: Change) -> None:
+        """Remember what the change means for the objects that depend on it."""
+        address, block = change.address, plan_pass.phase.configuration.block(change.address.block)
+        again = change.was_gone or address in plan_pass.inventory.vanished or (block and block.provisioners)
+        if (change.action is Action.REPLACE and not change.gate) or (change.action is Action.CREATE and again):
+            self._anew[address.block] = change
+        if change.action is Action.REPLACE and not change.create_before_destroy:
             from standfast.engine.rules.children import names_of
 
             self._replaced_blocks.update([] if change.gate else [address.block])
             for name in names_of(change):
                 self._replaced[change.provider.provider, name].append(address)
-        return decision
 
     def _runs_again(self, phase: Phase, request: Request) -> bool:
         """Deleted first, as in Terraform, a script whose work may be lost is still due after a failure."""
@@ -145,10 +149,6 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
     if commands_differ(phase, plan_pass.namespace, client, current, kept):
         return "its provisioners are not known to have run with the arguments that they have now"
     return ""
-
-
-def _has_provisioners(request: Request) -> bool:
-    return bool(request.client.block and request.client.block.provisioners)
 
 
 def behind_unknown_counts(plan_pass: PlanPass) -> set[Instance]:

@@ -27,7 +27,7 @@ async def rehearse(
 
     async def assess_again(address: Instance, arguments: Arguments) -> Assessment:
         client = await plan_pass.client(address)
-        current = await inventory.current(client, changes[address].provider)
+        current = await inventory.current(client, changes[address].provider, refresh=False)
         assert current
         return await assess(client, current, arguments, rules)
 

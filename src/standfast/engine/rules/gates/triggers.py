@@ -13,6 +13,7 @@ from standfast.engine.triggers import Trigger, fired, triggers
 from standfast.language.values.model import Value
 from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.difference import overlaps
+from standfast.providers.lifecycle.private import split_private
 from standfast.state.model import State, StoredObject
 
 
@@ -30,6 +31,9 @@ class Triggers:
                 for trigger in triggers(namespace, block, address):
                     if trigger.address in causes:
                         self._watchers[trigger.address].append((address, trigger))
+            # An earlier round may have fired it since it was planned.
+            if change.gate and split_private(self._prior[address].private)[1].triggered:
+                self.fired.add(address)
         for watcher, address, path in (each for entry in plan.postponed for each in entry.watching):
             self._watchers[address].append((watcher, Trigger(address, path)))
 

@@ -22,10 +22,7 @@ from standfast.engine.rules.rounds.earlier import known_part
 from standfast.engine.rules.rounds.gated_parents import gates_to_postpone
 from standfast.engine.rules.rounds.guards import failed_guards, hopeless_deferrals
 from standfast.engine.rules.rounds.holders import Holders
-from standfast.engine.rules.rounds.late_reads import LateReads
-from standfast.engine.rules.rounds.neighbours import neighbours_to_postpone
 from standfast.engine.rules.rounds.postponing import Postponing, Wait
-from standfast.engine.rules.rounds.successors import successors_to_postpone
 from standfast.engine.triggers import may_fire, triggers
 from standfast.language.config.model import ResourceBlock
 from standfast.language.schema.paths import without_write_only
@@ -40,7 +37,7 @@ _NAMED = 5
 
 
 async def announce(postponing: Postponing, provisional: Postponing | None) -> dict[Instance, Wait]:
-    """Fill in the pass's `postponed`, and give it the deletes that cannot wait.
+    """Fill in the pass's `postponed`, give it the deletes that cannot wait, and say which changes can.
 
     It gives the objects that another pass had better postpone too.
     """
@@ -53,10 +50,7 @@ async def announce(postponing: Postponing, provisional: Postponing | None) -> di
     plan_pass.phase.report(hopeless_deferrals(postponing))
     plan_pass.postponed = {address: announcer.entry(address) for address in sorted(waits, key=Instance.order)}
     plan_pass.phase.report(_no_progress(plan_pass, postponing.refused))
-    shown = provisional.plan_pass.changes.values() if provisional else ()
-    read_first = LateReads(postponing, announcer.arguments).to_postpone()
-    named = read_first | successors_to_postpone(postponing, shown)
-    return neighbours_to_postpone(postponing, shown) | named | gates_to_postpone(plan_pass, holders.held)
+    return gates_to_postpone(plan_pass, holders.held)
 
 
 def keep_unconverted(postponing: Postponing) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 
 from msgspec import Struct
 
-from standfast.addresses import ANY_KEY, ConfigResource, Instance, Key
+from standfast.addresses import ANY_KEY, ConfigResource, Instance, Key, ProviderConfig
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Change, PlanOptions
 from standfast.language.values.model import Value
@@ -51,3 +51,8 @@ class Earlier(Struct):
     round: int = 0
     # The postponed blocks that read a file which changed between the plan and the apply.
     edited: Set[ConfigResource] = frozenset()
+    # The changes that were planned and left to a later round, and the hashes of the files that their plan read.
+    waiting: Mapping[Instance, Change] = {}
+    files: Mapping[str, str] = {}
+    # The providers that keep their processes, and so their logins.
+    logged_in: Set[ProviderConfig] = frozenset()

@@ -24,12 +24,11 @@ from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import TextIndex, configurable, holds, names_given_up, names_of
 from standfast.engine.rules.due import ANEW, with_triggered
 from standfast.engine.rules.rounds.earlier import known_part
-from standfast.engine.rules.rounds.ids import is_id_planned
-from standfast.engine.rules.rounds.late_reads import LateReads
 from standfast.engine.rules.rounds.postponing import Postponing
+from standfast.engine.rules.rounds.reads_first import divide
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import NULL, Null, ObjectValue, Origin, Value, origins_of
+from standfast.language.values.model import NULL, Null, ObjectValue, Origin, Value, is_known, origins_of
 from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
 from standfast.providers.lifecycle.difference import leaves, overlaps, part_at, strings
@@ -75,12 +74,29 @@ class Holders:
         )
 
     async def clear_the_way(self) -> None:
+        """A holder that goes first may bring more changes into this round, and those have holders too."""
+        divide(self._postponing, self._shown)
         await self._delete_unused()
+        cleared = None
+        while True:
+            divide(self._postponing, self._shown)
+            if len(changes := self._this_round()) == cleared:
+                break
+            await self._clear([change for change in changes if change.address.resource.mode == "managed"])
+            cleared = len(self._this_round())
+        self._phase.report(self._protected())
+
+    def _this_round(self) -> list[Change]:
+        return [change for change in self._pass.changes.values() if not change.later_round]
+
+    async def _clear(self, changes: list[Change]) -> None:
         self._postpone_late_deletes()
-        changes = [change for change in self._pass.changes.values() if change.address.resource.mode == "managed"]
         parents = [change for change in changes if change.destroys and not change.delete_postponed]
+        vanished = self._pass.inventory.vanished
         parents += [
-            replace(c, before=self._pass.inventory.vanished[c.address].change.before) for c in changes if c.was_gone
+            replace(c, before=vanished[c.address].change.before)
+            for c in changes
+            if c.was_gone and c.address in vanished
         ]
         renamed = [(c, name) for c in changes if c.action is Action.UPDATE for name in names_given_up(c)]
         if not (parents or renamed) or not self._staying:
@@ -99,7 +115,6 @@ class Holders:
             self._stop(a, *blocked[a]) for a in sorted(blocked, key=Instance.order) if a in self._staying
         )
         self.held += [parent for parent, _ in blocked.values()]
-        self._phase.report(self._protected())
 
     def _needs(self, address: Instance) -> frozenset[str]:
         """The blocks that it depends on, as stored and as configured."""
@@ -115,16 +130,14 @@ class Holders:
         """An object that is no longer declared is deleted where it was made, before its provider may lead elsewhere."""
         going = [a for a in self._staying if a in self._postponing.undeclared and a in self._shown]
         used = self._needed_by(list(self._staying.keys() - going))
-        # A shift may yet give it to one of these, unless it is lost with its provider's source.
-        others = self._postponing.waits.keys() - self._postponing.undeclared
-        wanted = {a.resource.type for a in others if a not in self._shown or self._shown[a].action is not Action.NOOP}
-        lost = {address.block for address, change in self._pass.changes.items() if change.destroys}
-        reads = LateReads(self._postponing, self._arguments)
+        # Another postponed object is read first, and a shift may give it this one, unless it is lost with its provider.
+        others = self._postponing.waits.keys() - going
+        lost = {change.address.block for change in self._this_round() if change.destroys}
         for address in going:
             if self._postponing.waits[address].reason == "deferred_prereq":  # It was postponed to keep an order.
                 continue
             sources = self._phase.graph.behind_provider(self._pass.provider_of(address))
-            if (address.resource.type in wanted or reads.reader_of(self._shown[address])) and lost.isdisjoint(sources):
+            if others and lost.isdisjoint(sources):
                 continue
             if str(address.block) not in used and await self._open(holder := self._staying[address]):
                 await self._delete(holder, None)
@@ -153,11 +166,12 @@ class Holders:
         place = self._provisional.plan_pass.places.get(holder.address) if self._provisional else None
         origins = origins_of(*(place.configured(path) if place else part_at(arguments.value, path) for path in held))
         only_ids = bool(origins) and all(origin.attribute == "id" for origin in origins)
-        return bool(held) and not (only_ids and await is_id_planned(self._pass.places[parent.address]))
+        # If its provider plans a known id, Terraform keeps what waits for no more, though we doubt that id.
+        return bool(held) and not (only_ids and (parent.id_doubted or is_known(part_at(parent.after, ("id",)))))
 
     def _postpone_late_deletes(self) -> None:
         """With create_before_destroy the old object outlasts its users' changes, in whichever round those come."""
-        late = [c for c in self._pass.changes.values() if c.destroys and c.create_before_destroy]
+        late = [c for c in self._this_round() if c.destroys and c.create_before_destroy]
         used = self._needed_by(list(self._staying)) if late else set()
         while found := [c for c in late if not c.delete_postponed and not used.isdisjoint(_block_names(c))]:
             for change in found:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from standfast.addresses import ConfigResource
+from standfast.engine.nodes import Node
+from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.changes import Decision, Request
-from standfast.engine.planning.place import Place
+from standfast.engine.triggers import triggering
 from standfast.language.values.compare import same
-from standfast.language.values.model import NULL, Unknown, is_known
+from standfast.language.values.model import NULL, Unknown
 from standfast.language.values.paths import set_path
 from standfast.language.values.types import STRING
 from standfast.providers.lifecycle.difference import part_at
 
 
-def doubt_the_id(request: Request, decision: Decision) -> None:
+def doubt_the_id(phase: Phase, request: Request, decision: Decision) -> None:
     """Any other provider is held to the id that it planned."""
     assessment = decision.assessment
     if decision.change.action is not Action.UPDATE or not assessment or not assessment.attempt.planned.legacy:
@@ -26,12 +29,24 @@ def doubt_the_id(request: Request, decision: Decision) -> None:
     if any(
         part_at(old, path) == id and not same(part_at(new, path), id) and part_at(config, path) != NULL
         for path in settable
-    ):
+    ) and not _reaches_a_guard(phase, request.client.address.block):
         decision.change.after = request.visible(set_path(new, ("id",), Unknown(STRING)))
         decision.change.id_doubted = True
 
 
-async def is_id_planned(update: Place) -> bool:
-    """Whether the provider plans a known id. Terraform then keeps what waits for no more, though we doubt that id."""
-    assert update.arguments
-    return is_known(part_at((await update.client.plan(update.current, update.arguments)).planned.value, ("id",)))
+def _reaches_a_guard(phase: Phase, block: ConfigResource) -> bool:
+    """Whether a new id could meet a prevent_destroy, or fire a trigger. Terraform's apply does neither."""
+    graph, node = phase.graph, Node.of(block)
+    users = [
+        user
+        for user in graph.users.get(node, ())
+        for link in graph.links.get(user, ())
+        if link.target == node and link.role == "value" and link.reference and link.reference.path[:1] in ((), ("id",))
+    ]
+    reached = {each.block for each in graph.downstream(users) if each.kind == "resource"}
+    return any(
+        found.prevent_destroy
+        or any(ConfigResource(each.module, triggering(e)) in reached for e in found.replace_triggered_by)
+        for each in reached
+        if (found := phase.configuration.block(each))
+    )

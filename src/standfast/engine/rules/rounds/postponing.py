@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
 
 from msgspec import Struct
@@ -29,6 +30,10 @@ class Wait(Struct, frozen=True):
     origins: frozenset[Origin] = frozenset()
 
 
+# A read failed, and is tried again after the changes that may give access to the object.
+UNREADABLE = Wait("absent_prereq")
+
+
 class Postponing:
     """One pass's part of the rule."""
 
@@ -47,7 +52,21 @@ class Postponing:
         self.unknown_settings: dict[ProviderConfig, frozenset[Origin]] = {}
         # The errors that left an object out of a provisional plan.
         self.dropped: list[Diagnostic] = []
+        # The stored objects and data sources that failed in this pass, and those postponed for that in another.
+        self.failed: set[Instance] = set()
+        self.unreadable = [address for address, wait in gated.items() if wait is UNREADABLE]
         self._within: dict[tuple[ConfigResource, ModuleInstance], Instance] = {}
+        for change in earlier.waiting.values() if earlier else ():
+            self._take_up(copy(change))
+
+    def _take_up(self, change: Change) -> None:
+        """A change that an earlier round left to this one is not read or planned again."""
+        plan_pass, address = self.plan_pass, change.address
+        plan_pass.changes[address] = change
+        if change.action not in (Action.DELETE, Action.FORGET):
+            plan_pass.values[address] = change.referenced or change.expected
+        if change.action is not Action.NOOP and not address.deposed:
+            plan_pass.note_pending(address)
 
     async def connect(self, config: ProviderConfig, settings: Value) -> Provider:
         phase, origins = self._phase, origins_of(settings)
@@ -65,6 +84,8 @@ class Postponing:
         return without_settings(phase, config, None if config in self._stored_providers else settings)
 
     async def visit(self, address: Instance, plan: Callable[[Instance], Awaitable[None]], *, declared: bool) -> None:
+        if self.earlier and address in self.earlier.waiting:
+            return
         if self.earlier and not (address.deposed or address in self.earlier.left):
             await self.carry(address, plan, declared=declared)
         elif self._mode != "normal":
@@ -80,6 +101,11 @@ class Postponing:
                 await plan(address)
             except Deferred as deferred:
                 self._deferred(address, deferred, declared=declared)
+            except Error as error:
+                is_read = address in self.plan_pass.inputs.stored.objects or address.resource.mode == "data"
+                if is_read and not any(each.checked for each in error.diagnostics):
+                    self.failed.add(address)
+                raise
 
     async def carry(self, address: Instance, plan: Callable[[Instance], Awaitable[None]], *, declared: bool) -> None:
         """Take an object as the earlier rounds left it."""

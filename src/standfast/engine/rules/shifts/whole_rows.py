@@ -19,7 +19,7 @@ def split_lists(
     The settings of the `waiting` providers must be known by the next round, so a list that they come from is left out.
     """
     places = {**real.places, **provisional}
-    if real.inputs.shifted or not any_string_moved(places):
+    if not any_string_moved(places):
         return
     sources = {block for config in waiting for block in real.phase.graph.behind_provider(config)}
     for table in Ties(real.phase, real.namespace).tables(real.inventory.state.objects, places, set()):
