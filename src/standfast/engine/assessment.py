@@ -27,6 +27,8 @@ class Assessment(Struct):
     spared: bool = False
     # The arguments to write, if they are more than the configuration: they have the members that siblings own.
     arguments: Arguments | None = None
+    # What the plan announced, if `attempt` leaves out some of those members after all.
+    announced: Attempt | None = None
 
 
 Assess: TypeAlias = Callable[[ResourceClient, ResourceObject, Arguments], Awaitable[Assessment]]

@@ -33,15 +33,17 @@ class LastApplied(Struct, frozen=True):
     # A later run, such as one with -target, left it out, and may have changed what it refers to.
     missed: bool = False
     imported: bool = False
+    # A refresh of all that it depends on has been stored since it was last written.
+    read_since: bool = False
 
     @staticmethod
     def of(stored: StoredObject | None) -> LastApplied:
         fields = stored.applied.split("|") if stored else []
         inputs, arguments, pending, drifted, flags = [*fields, *[""] * 5][:5]
-        return LastApplied(inputs, arguments, pending, drifted, "m" in flags, "i" in flags)
+        return LastApplied(inputs, arguments, pending, drifted, "m" in flags, "i" in flags, "r" in flags)
 
     def __str__(self) -> str:
-        flags = "m" * self.missed + "i" * self.imported
+        flags = "m" * self.missed + "i" * self.imported + "r" * self.read_since
         return "|".join([self.inputs, self.arguments, self.pending, self.drifted, flags]).rstrip("|")
 
     def differs(self, name: str, arguments: str | None) -> bool | None:

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import pytest
 
 from standfast.addresses import parse_instance, parse_target
@@ -8,7 +10,7 @@ from standfast.engine.rules.owners.members import Member
 from standfast.language.schema.model import BlockSchema
 from standfast.language.values.model import ListValue, MapValue, ObjectValue
 from standfast.language.values.types import DYNAMIC, STRING
-from tests.support.fake_cloud import actions
+from tests.support.fake_cloud import Refused, actions
 from tests.support.shared_cloud import ARGUMENTS, BLOCKS, SCHEMAS, SharedProvider, SharedStack, block
 
 TEAM, NAME = parse_instance("fake_team.ops"), "fake_team.ops.name"
@@ -306,3 +308,90 @@ def test_a_move_to_a_new_type_keeps_a_member_that_is_first_seen_in_that_run(monk
         SharedProvider, "read", lambda self, kind, *rest: provide(self, kind.removesuffix("_v1"), *rest)
     )
     assert actions(stack.plan((team() + GRANT).replace("fake_team", "fake_team_v1"))) == {}
+
+
+@pytest.mark.parametrize("note", ['"old"', '"new"'])
+@pytest.mark.parametrize("sibling", ["", DISK.replace("vol-1", "vol-2")], ids=["removed", "replaced"])
+def test_a_sibling_that_goes_does_not_take_the_object_with_it(sibling, note):
+    stack = started(team(note='"old"') + DISK)
+    stack.converge(files := team(note=note) + sibling)
+    assert ("delete", "ops") not in stack.cloud.log
+    assert [disk["volume"] for disk in stack.cloud.team("ops")["disk"]] == ["inline"] + ["vol-2"] * bool(sibling)
+    assert actions(stack.plan(files)) == {}
+
+
+def test_an_update_that_is_refused_with_the_members_is_sent_as_terraform_sends_it():
+    stack = started(team() + GRANT)
+    write = stack.cloud.write
+
+    def with_a_quota(operation, kind, fields):
+        if len(fields.get("members") or ()) > 2:
+            raise Refused("too many members")
+        write(operation, kind, fields)
+
+    stack.cloud.write = with_a_quota
+    plan = stack.plan(files := team('["ann", "cat"]') + GRANT)
+    assert notes(plan) == [("held", "members keeps what fake_grant.bob put there, unless the update is then refused")]
+    assert [each.summary for each in stack.apply(plan).diagnostics] == ["Members of other resources were not kept"]
+    assert sorted(stack.cloud.team("ops")["members"]) == ["ann", "cat"]
+    assert actions(stack.plan(files)) == {"fake_grant.bob": "create"}
+
+
+@pytest.mark.parametrize("sibling", [GRANT, DISK])
+def test_members_are_still_held_after_an_update_that_fails_either_way(sibling):
+    stack = started(team() + sibling)
+    stack.cloud.refuse = lambda operation, id: True
+    assert stack.apply(stack.plan(team(note='"new"') + sibling)).errored
+    assert actions(stack.plan(team() + sibling)) == {}
+
+
+def test_an_update_does_not_bring_back_a_member_that_has_gone_since_the_plan():
+    stack = started(team() + GRANT + TAG)
+    plan = stack.plan(team(note='"new"') + GRANT + TAG)
+    stack.cloud.team("ops")["members"].remove("bob")
+    assert not stack.apply(plan).diagnostics
+    assert stack.cloud.team("ops")["members"] == ["ann"] and ("cost", "high") in stack.cloud.team("ops")["tags"]
+
+
+def test_a_membership_that_is_reversed_is_not_held():
+    def files(members):
+        return team() + GRANT + block("team", "bob", name='"bob"', members=members)
+
+    assert "fake_team.ops" in actions(started(files("null")).plan(files('["ops"]')))
+
+
+def test_a_target_holds_nothing_for_a_sibling_whose_block_is_gone():
+    plan = started(team() + GRANT).plan(team(), targets=(parse_target("fake_team.ops"),))
+    assert actions(plan) == {"fake_team.ops": "update"}
+
+
+@pytest.mark.parametrize("refresh", [True, False])
+def test_a_string_that_comes_after_a_refresh_without_it_is_not_the_siblings(refresh):
+    files = team() + block("grant", "bob", team=NAME, member='"bob"', note='"eve"')
+    stack = started(files)
+    stack.converge(files := files + block("group", "other", name='"other"'), refresh=refresh)
+    stack.cloud.team("ops")["members"].append("eve")
+    with patch.object(Sibling, "texts_for", lambda self, *_: self.texts):
+        stack.converge(files)
+    assert sorted(stack.cloud.team("ops")["members"]) == (["ann", "bob"] if refresh else ["ann", "bob", "eve"])
+
+
+@pytest.mark.parametrize(
+    ("ranges", "own", "second", "held"),
+    [
+        ("ab", False, {"ranges": "b"}, True),
+        ("abc", False, {"ranges": "b"}, False),
+        ("ab", True, {"ranges": "b"}, False),
+        ("a", True, {"own": True}, True),
+        ("ab", False, {"ranges": "b", "port": "81"}, False),
+        ("ab", False, {"ranges": "b", "type": "ingress"}, False),
+    ],
+)
+def test_a_block_that_is_merged_from_several_siblings_is_held_if_they_account_for_all_of_it(ranges, own, second, held):
+    def sibling(label, ranges="", **more):
+        arguments = {"team": "ops", "type": "egress", "port": "80", "ranges": ListValue(STRING, list(ranges))} | more
+        return Sibling(parse_instance(f"fake_rule.{label}"), BLOCKS["fake_rule"], ObjectValue(arguments), arguments)
+
+    members = [Member(("egress",), 0, ObjectValue(port="80", ranges=ListValue(STRING, list(ranges)), own=own), None)]
+    members.append(Member(("ingress",), 0, ObjectValue(port="22"), None))
+    assert len(list(Matcher(members, {"ops"}).owners([sibling("a", "a"), sibling("b", **second)], set()))) == 2 * held

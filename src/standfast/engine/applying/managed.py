@@ -72,7 +72,7 @@ class ManagedSteps:
         # Past its gate, an object is never replaced: the order of the deletes is settled by then.
         require_allowed(client, replace(change, action=Action.UPDATE) if change.gate else change, assessment.action)
         before, planned = assessment.current, assessment.attempt.planned
-        self._expect(client, change.expected, planned.value)
+        self._expect(client, change.expected, (assessment.announced or assessment.attempt).planned.value)
         await self._hooks.before_update(client, change, assessment, arguments)
         updated = await self._writer.update(client, change, before, assessment.prior, planned, arguments)
         visible = await self._hooks.after_write(Write(client, change, arguments, before, planned.value, updated))

@@ -36,7 +36,7 @@ def remembering(plan: Plan, state: State) -> State:
         hashes = Inputs(plan, salt).hashes()
         latest = quick_hash(hashes)
         for address in plan.changes.keys() & records.keys():
-            records[address] = _with_plan(records[address], plan.changes[address], latest)
+            records[address] = _with_plan(records[address], plan.changes[address], latest, plan.options.refresh is True)
         awaited = [str(a) for a, change in plan.changes.items() if change.action in (Action.CREATE, Action.REPLACE)]
         lost = lost if plan.options.partial else lost.intersection(awaited)
         older = {id: each for id, each in memory.inputs.items() if id != latest}
@@ -74,8 +74,8 @@ def _with_drift(record: LastApplied, drift: Change) -> LastApplied:
     return replace(record, drifted=" ".join(sorted(names))) if record.inputs or record.imported else record
 
 
-def _with_plan(record: LastApplied, change: Change, latest: str) -> LastApplied:
+def _with_plan(record: LastApplied, change: Change, latest: str, refreshed: bool) -> LastApplied:
     if change.action is not Action.NOOP:
         record = LastApplied(arguments=change.arguments or "", imported=True) if change.importing else record
-        return replace(record, pending=latest)
-    return record if change.arguments is None else LastApplied(latest, change.arguments)
+        return replace(record, pending=latest, read_since=False)
+    return record if change.arguments is None else LastApplied(latest, change.arguments, read_since=refreshed)

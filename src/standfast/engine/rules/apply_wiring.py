@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from standfast.addresses import Instance
 from standfast.diagnostics import Error
@@ -25,6 +25,7 @@ from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.order.retries import Retries
 from standfast.engine.rules.order.waits import with_order
 from standfast.engine.rules.owners.members import without_members
+from standfast.engine.rules.owners.updates import SharedUpdates
 from standfast.engine.rules.protection.checks import with_protection
 from standfast.engine.rules.rereads import Rereads
 from standfast.engine.rules.rounds.stale import ChangedFiles
@@ -97,6 +98,10 @@ class ApplyRules:
     def _retries(self) -> Retries:
         return Retries(self._apply)
 
+    @cached_property
+    def _shared_updates(self) -> SharedUpdates:
+        return SharedUpdates(self._apply, partial(assess, rules=self._on))
+
     def ordered(self, jobs: list[Job]) -> list[Job]:
         return with_order(self._apply.phase, self._apply.plan.changes, jobs) if "order" in self._on else jobs
 
@@ -128,6 +133,9 @@ class ApplyRules:
             if action is Action.CREATE:
                 raise
             if action is Action.UPDATE:
+                if await self._shared_updates.release(change, stored):
+                    await self.perform(step)
+                    return
                 suggest_replacing_itself(error, change)
             spared = self._spared.children(address, action)
             suggest_replacing(error, address, (child for child in spared if child not in self._gates.replacing))
@@ -172,6 +180,7 @@ class ApplyRules:
             self._apply.phase.report([another_apply(self._apply.phase, client.address)])
             arguments = keeping(client, arguments, assessment.prior, assessment.attempt.forcing)
             assessment = await assess(client, current, arguments, self._on)
+        assessment = await self._shared_updates.revise(client, current, arguments, assessment)
         return assessment, assessment.arguments or arguments
 
     def before_create(self, client: ResourceClient, change: Change, arguments: Arguments) -> None:

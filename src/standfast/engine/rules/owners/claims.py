@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import first_few
 from standfast.engine.assessment import Assess, Assessment
+from standfast.engine.last_applied import LastApplied
 from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action, Change, Note
 from standfast.engine.planning.changes import Decision, Request, plan_object
@@ -39,6 +40,10 @@ class Claim(Struct):
     member: Member
     sibling: Instance
     matcher: Matcher
+    # What the sibling accounts for: the member, or a part of a block that the provider has merged.
+    share: Member
+    # To drop the member would replace the object.
+    forcing: bool = False
 
 
 class Claims:
@@ -61,6 +66,10 @@ class Claims:
         assert decision.assessment
         served = set(decision.assessment.current.shared)
         self._held[address] = [claim for claim in self._held[address] if claim.member.digest in served]
+        if decision.assessment.spared and self._held[address]:
+            forcing = (await client.plan(current, request.arguments)).forcing
+            for claim in self._held[address]:
+                claim.forcing = overlaps(claim.member.path, forcing)
         if decision.assessment.action is not Action.NOOP:
             self._contested[address] = self.dropped(decision.change, client, request.arguments, decision.assessment)
         return decision
@@ -72,10 +81,23 @@ class Claims:
             stored = {member.digest for member in members_of(block, current.previous)}
             known |= {member.digest for member in members_of(block, current.value)} - stored
         claims = [c for c in self._find(change, client, current, known) if c.member.digest in known] if known else []
-        held = self._held[change.address] = [c for c in claims if (change.address, c.sibling) not in self._released]
+        recorded = _digests(current)
+        claims = [c for c in claims if c.member.digest in recorded or not self._came_too_late(c)]
+        # A merged block needs all its siblings.
+        split = {c.member.digest for c in claims if c.share.is_share and (change.address, c.sibling) in self._released}
+        held = [c for c in claims if (change.address, c.sibling) not in self._released and c.member.digest not in split]
+        self._held[change.address] = held
         digests = {claim.member.digest for claim in held}
         idle = {claim.member.digest + IDLE for claim in claims if claim.member.digest not in digests}
         return replace(current, shared=tuple(sorted(digests | idle)))
+
+    def _came_too_late(self, claim: Claim) -> bool:
+        """A string that a refresh lacked after the sibling's last write is not its doing.
+
+        A block may change with no such write, as a disk does that is resized.
+        """
+        last = LastApplied.of(self._pass.inventory.state.objects[claim.sibling])
+        return isinstance(claim.member.value, str) and last.read_since
 
     def dropped(self, change: Change, client: ResourceClient, arguments: Arguments, found: Assessment) -> list[Claim]:
         """The siblings' members that the plan drops, as they have no record."""
@@ -115,7 +137,7 @@ class Claims:
         members = list(members_of(client.schema.block, current.value)) if siblings else []
         matcher = Matcher(members, names, address.resource.type)
         found = matcher.owners(list(siblings.values()), _digests(current), brought)
-        return [Claim(member, sibling.address, matcher) for member, sibling in found]
+        return [Claim(member, sibling.address, matcher, share) for member, sibling, share in found]
 
     def broken(self) -> set[tuple[Instance, Instance]]:
         """After the pass: each object that keeps a member, with a sibling that does not stay as it is."""
@@ -132,7 +154,10 @@ class Claims:
         for address, claims in self._held.items():
             if (place := places.get(address)) and not place.is_surely_destroyed:
                 change = place.change
-                change.notes += tuple(Note("held", text, path) for path, text, _ in _described(claims, "keeps"))
+                fallback = change.action is not Action.NOOP and not any(claim.forcing for claim in claims)
+                unless = ", unless the update is then refused" if fallback else ""
+                described = _described(claims, "keeps")
+                change.notes += tuple(Note("held", text + unless, path) for path, text, _ in described)
                 if change.action is not Action.NOOP:
                     going = (it for claim in claims for it in self._going_in(claim) if self._can_await(change, it))
                     change.after_writes_of = tuple({it.address: None for it in going if it is not change})
@@ -154,10 +179,18 @@ class Claims:
     def _stands(self, parent: Change, claim: Claim) -> bool:
         if (place := self._pass.places.get(claim.sibling)) is None:
             # One that this plan leaves out, or that an earlier round settled, stays as it is.
-            settled = self._pass.changes.get(claim.sibling)
-            return settled.action is Action.NOOP if settled else not self._pass.selection.has(claim.sibling)
+            if settled := self._pass.changes.get(claim.sibling):
+                return settled.action is Action.NOOP
+            configured = self._phase.configuration.block(claim.sibling.block) is not None
+            return not self._pass.selection.has(claim.sibling) and (configured or claim.forcing)
         change, written = place.change, (parent.gate.otherwise if parent.gate else parent.action) is not Action.NOOP
+        # Its delete takes away what it put there. Terraform would replace the object, or drop the others' shares too.
+        leaving = place.current is not None and place.is_surely_destroyed and change.destroys
+        if leaving and (claim.forcing or (claim.share.is_share and not written)):
+            return True
         if place.current is None or place.arguments is None or place.is_surely_destroyed:
+            return False
+        if self._is_reversed(parent, claim.member):
             return False
         # A write must not bring back what a delete has just taken away, or name what is gone for the moment.
         if written and (place.is_destroyed or not all(self._can_await(parent, it) for it in self._going_in(claim))):
@@ -168,7 +201,24 @@ class Claims:
         # Under another name, the object is no longer the one that the sibling is for.
         if parent.action is Action.UPDATE and not siblings[-1].texts.isdisjoint(names_given_up(parent)):
             return False
-        return all(claim.matcher.matches(claim.member, sibling) for sibling in siblings)
+        return all(claim.matcher.matches(claim.share, sibling) for sibling in siblings)
+
+    def _is_reversed(self, parent: Change, member: Member) -> bool:
+        """Whether what the member names is to have this object in the same collection, which may be a refused cycle."""
+
+        def has_parent(value: Value) -> bool:
+            return not set(names_of(parent)).isdisjoint(strings(part_at(unmark_deep(value)[0], member.path)))
+
+        others = self._updated.get(member.value, ()) if isinstance(member.value, str) else ()
+        return any(has_parent(other.after) and not has_parent(other.before) for other in others)
+
+    @cached_property
+    def _updated(self) -> dict[str, list[Change]]:
+        found = defaultdict(list)
+        for place in self._pass.places.values():
+            for name in names_of(place.change) if place.change.action is Action.UPDATE else ():
+                found[name].append(place.change)
+        return found
 
     def _as_configured(self, place: Place, value: Value) -> Sibling:
         arguments = configurable(self._phase, place.change, value)

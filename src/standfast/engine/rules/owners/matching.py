@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Set
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from standfast.addresses import Instance
 from standfast.engine.rules.owners.members import Member, flat
 from standfast.language.schema.model import BlockSchema
 from standfast.language.values.model import MapValue, ObjectValue, Value
 from standfast.language.values.paths import Path
+from standfast.language.values.transform import rebuild
 from standfast.providers.lifecycle.difference import leaves, part_at, strings
 
 # Last words of the types that do nothing but join two objects.
@@ -119,6 +122,14 @@ class Sibling(Struct, dict=True):
         return {name: item for name, part in attributes if (item := flat(part)) is not None}
 
 
+class Match(NamedTuple):
+    """`share` is what the sibling accounts for: the member itself, or its part of a merged block."""
+
+    member: Member
+    sibling: Sibling
+    share: Member
+
+
 class Matcher:
     """For the members of one object of the type `kind`, which others call by its `names`."""
 
@@ -126,28 +137,53 @@ class Matcher:
         self._members, self._names, self._kind = members, names, kind
         self._counts = Counter((member.path, item) for member in members for item in _attributes(member).items())
 
-    def owners(
-        self, siblings: list[Sibling], known: set[str], brought: Set[str] = frozenset()
-    ) -> Iterator[tuple[Member, Sibling]]:
+    def owners(self, siblings: list[Sibling], known: set[str], brought: Set[str] = frozenset()) -> Iterator[Match]:
         """`known` are the digests of the members found to be a sibling's before, and `brought` of those just read."""
         index: dict[Hashable, list[Sibling]] = defaultdict(list)
         for sibling in siblings:
             for key in (*sibling.texts, *sibling.flat_attributes.items()):
                 index[key].append(sibling)
-        matches: dict[Instance, list[tuple[Member, Sibling]]] = defaultdict(list)
+        matches: dict[Instance, list[Match]] = defaultdict(list)
         for member in self._members:
             candidates = {sibling.address: sibling for key in self._keys(member) for sibling in index.get(key, ())}
-            for sibling in candidates.values():
-                if self.matches(member, sibling):
-                    matches[sibling.address].append((member, sibling))
+            whole = [Match(member, each, member) for each in candidates.values() if self.matches(member, each)]
+            flags = (item for item in _attributes(member).items() if item[1] is True)
+            flagged = {sibling.address: sibling for item in flags for sibling in index.get(item, ())}
+            for match in whole or self._merged(member, (candidates | flagged).values()):
+                matches[match.sibling.address].append(match)
         collections = {member.path for member in self._members if not isinstance(member.place, str)}
+        shares: dict[str, list[Match]] = defaultdict(list)
         for found in matches.values():
             paths = _own_collections(found, known, collections)
             spread = _spread_keys(found, known, brought)
-            for member, sibling in found:
-                is_entry = isinstance(member.place, str)
-                if (member.place not in spread) if is_entry else (member.path in paths):
-                    yield member, sibling
+            for match in found:
+                member = match.member
+                if (member.place in spread) if isinstance(member.place, str) else (member.path not in paths):
+                    continue
+                if match.share.is_share:
+                    shares[member.digest].append(match)
+                else:
+                    yield match
+        yield from (match for found in shares.values() if _make_up_the_block(found) for match in found)
+
+    def _merged(self, member: Member, siblings: Iterable[Sibling]) -> list[Match]:
+        """A provider may read several rules back as one block, with all their ranges in one list."""
+        if not isinstance(member.value, ObjectValue):
+            return []
+        shares = (Match(member, sibling, self._share(member, sibling)) for sibling in siblings)
+        found = [match for match in shares if _items(match.share) and self.matches(match.share, match.sibling)]
+        return found if len(found) > 1 and _make_up_the_block(found) else []
+
+    def _share(self, member: Member, sibling: Sibling) -> Member:
+        """The block with only the strings in its lists, and the flags, that the sibling configures."""
+        assert isinstance(member.value, ObjectValue)
+        value, texts = ObjectValue(member.value), sibling.texts - self._names
+        for name, part in member.value.items():
+            if part is True:
+                value[name] = sibling.arguments.get(name) is True
+            elif isinstance(part, list) and all(isinstance(item, str) for item in part):
+                value[name] = rebuild(part, [item for item in part if item in texts])
+        return replace(member, value=value, is_share=True)
 
     def matches(self, member: Member, sibling: Sibling) -> bool:
         if isinstance(member.place, str) and not self._may_have_entry(member.place, member.value, sibling):
@@ -172,6 +208,9 @@ class Matcher:
             return False
         if any(mine[name] is True and name not in computed for name in rest):
             return False
+        # A flag is in many blocks, so it is the other shares that tell which one is meant.
+        if member.is_share and all(item is True for _, item in _items(member)):
+            return True
         return any(name in shared or name in accounted for name, _ in self._unique(member))
 
     def _is_target(self, member: Member, sibling: Sibling) -> bool:
@@ -189,7 +228,7 @@ class Matcher:
     def _unique(self, member: Member) -> list[tuple[str, Hashable]]:
         """The attributes in which it differs from every other member."""
         items = _attributes(member).items()
-        return [item for item in items if not isinstance(item[1], bool) and self._counts[member.path, item] == 1]
+        return [item for item in items if not isinstance(item[1], bool) and self._counts[member.path, item] <= 1]
 
     def _keys(self, member: Member) -> list[Hashable]:
         """A sibling that matches has one of these."""
@@ -204,25 +243,36 @@ def _attributes(member: Member) -> dict[str, Hashable]:
     return {name: item for name, part in attributes if (item := flat(part)) is not None}
 
 
-def _own_collections(found: list[tuple[Member, Sibling]], known: set[str], collections: set[Path]) -> set[Path]:
+def _items(member: Member) -> set[tuple[str, Hashable]]:
+    """What a provider may merge: each item of a block's lists, and each flag that is on."""
+    parts = _attributes(member).items()
+    listed = {(name, item) for name, part in parts if isinstance(part, frozenset) for item in part}
+    return listed | {(name, part) for name, part in parts if part is True}
+
+
+def _make_up_the_block(found: list[Match]) -> bool:
+    return {item for match in found for item in _items(match.share)} == _items(found[0].member)
+
+
+def _own_collections(found: list[Match], known: set[str], collections: set[Path]) -> set[Path]:
     """A sibling writes to one collection: its rule for egress does not excuse the same rule for ingress."""
-    sibling = found[0][1]
-    paths = {member.path for member, _ in found if not isinstance(member.place, str)}
+    sibling = found[0].sibling
+    paths = {member.path for member, _, _ in found if not isinstance(member.place, str)}
     words = {*sibling.texts, *sibling.address.resource.type.split("_")}
     if named := {path for path in collections if path[-1] in words}:
         paths &= named
     elif len(paths) > 1:
-        paths = {member.path for member, _ in found if member.digest in known}
+        paths = {member.path for member, _, _ in found if member.digest in known}
     return paths if len(paths) == 1 else set()
 
 
-def _spread_keys(found: list[tuple[Member, Sibling]], known: set[str], brought: Set[str]) -> set[str]:
+def _spread_keys(found: list[Match], known: set[str], brought: Set[str]) -> set[str]:
     """The keys that turned up in more blocks than the sibling writes to: an object's label excuses no template's."""
     blocks: dict[str, set[Path]] = defaultdict(set)
-    for member, _ in found:
+    for member, _, _ in found:
         if isinstance(member.place, str) and (member.digest in known or member.digest in brought):
             blocks[member.place].add(member.path[:-1])
-    return {key for key, paths in blocks.items() if len(paths) > max(1, found[0][1].maps_with(key))}
+    return {key for key, paths in blocks.items() if len(paths) > max(1, found[0].sibling.maps_with(key))}
 
 
 def _words(name: str) -> list[str]:

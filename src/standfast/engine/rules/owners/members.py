@@ -28,6 +28,8 @@ class Member(Struct):
     place: int | str
     value: Value
     schema: BlockSchema | None
+    # It is one sibling's part of a block that the provider has merged.
+    is_share: bool = False
 
     @property
     def digest(self) -> str:
