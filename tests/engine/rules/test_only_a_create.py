@@ -85,3 +85,9 @@ def test_an_object_on_a_server_is_not_destroyed_for_an_edited_command():
     stack = started(site("a1", scripted(sized("vm"), "boot old")))
     stack.converge(site("a2", scripted(sized("vm"), "boot new")))
     assert fates(stack) == ["update site"]
+
+
+@pytest.mark.parametrize(("now", "moves"), [({}, False), ({"note": '"pinned"'}, True)])
+def test_a_new_type_is_no_move_if_the_object_would_keep_a_dropped_value(lingering, now, moves):
+    plan = started(thing("named", "db", note='"pinned"')).plan(thing("named_v1", "db", **now))
+    assert actions(plan) == ({} if moves else {"fake_named.db": "delete", "fake_named_v1.db": "create"})

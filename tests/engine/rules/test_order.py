@@ -380,3 +380,12 @@ def test_a_name_may_stand_in_a_document(name, is_new):
     stack = started(files("blue", 1))
     assert attempt(stack, files(name, 2)) == ([] if is_new else ["id-1 is in use by listener"])
     assert [fate.split()[0] for fate in fates(stack)] == (["create", "update", "delete"] if is_new else [])
+
+
+def test_a_refused_update_after_a_move_to_a_new_type_says_how_to_get_a_new_object():
+    stack, files = started(thing("named", "shop")), thing("named_v1", "shop", note='"new"')
+    stack.cloud.refuse = lambda call, _: call == "update"
+    [error] = stack.apply(stack.plan(files)).diagnostics
+    assert "-replace=fake_named_v1.shop" in error.detail
+    stack.converge(files, replace=(parse_instance("fake_named_v1.shop"),))
+    assert fates(stack) == ["delete shop", "create shop"]

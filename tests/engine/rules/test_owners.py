@@ -349,8 +349,9 @@ def test_an_update_does_not_bring_back_a_member_that_has_gone_since_the_plan():
     stack = started(team() + GRANT + TAG)
     plan = stack.plan(team(note='"new"') + GRANT + TAG)
     stack.cloud.team("ops")["members"].remove("bob")
+    stack.cloud.team("ops")["tags"] = [("env", "prod"), ("cost", "low")]
     assert not stack.apply(plan).diagnostics
-    assert stack.cloud.team("ops")["members"] == ["ann"] and ("cost", "high") in stack.cloud.team("ops")["tags"]
+    assert stack.cloud.team("ops")["members"] == ["ann"] and ("cost", "low") in stack.cloud.team("ops")["tags"]
 
 
 def test_a_membership_that_is_reversed_is_not_held():
@@ -394,4 +395,5 @@ def test_a_block_that_is_merged_from_several_siblings_is_held_if_they_account_fo
 
     members = [Member(("egress",), 0, ObjectValue(port="80", ranges=ListValue(STRING, list(ranges)), own=own), None)]
     members.append(Member(("ingress",), 0, ObjectValue(port="22"), None))
+    members.append(Member(("egress",), 1, ObjectValue(port="80", ranges=ListValue(STRING, ["z"]), own=False), None))
     assert len(list(Matcher(members, {"ops"}).owners([sibling("a", "a"), sibling("b", **second)], set()))) == 2 * held

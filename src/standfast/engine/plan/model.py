@@ -129,7 +129,7 @@ class Change(Struct, eq=False):
     unknown_inputs: dict[str, frozenset[Origin]] = {}
     # The objects whose change set off `replace_triggered_by`, or deferred this read.
     triggered_by: tuple[Instance, ...] = ()
-    # Only a held echo or a shift keeps it from being replaced.
+    # Only a held echo or a move keeps it from being replaced.
     spared: bool = False
     # A create of an object that the state had, and that the refresh found gone.
     was_gone: bool = False

@@ -155,6 +155,7 @@ class PlanRules:
         for change in changes.values() if self._new_types else ():
             if change.moved_from in self._new_types:
                 change.notes += (Note("moved", "only the type of its block has changed, and it has the same name"),)
+                change.spared |= change.action is Action.UPDATE
         if not (going := [c for c in changes.values() if c.action in (Action.REPLACE, Action.DELETE)]):
             return
         from standfast.engine.rules.gates.endangered import Endangered

@@ -16,6 +16,7 @@ from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.removals import Removals
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import names_of
+from standfast.engine.rules.left_out import left_out
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.order.holdings import kind_of
 from standfast.language.values.compare import same
@@ -33,7 +34,7 @@ async def find_new_types(plan_pass: PlanPass) -> dict[Instance, Instance]:
     async def try_move(pair: tuple[Place, Place]) -> None:
         old, new = pair
         found = await _converted(plan_pass, old, new)
-        if found and _has_same_name(new.client, found.value, new) and not await _is_stuck(plan_pass, found, new):
+        if found and _has_same_name(new.client, found.value, new) and not await _is_unfit(plan_pass, found, old, new):
             moves[old.address] = new, found
 
     await plan_pass.phase.each(list(_candidates(plan_pass)), try_move)
@@ -92,16 +93,20 @@ def _has_same_name(client: ResourceClient, value: Value, new: Place) -> bool:
     return bool(paths) and all(same(part_at(value, path), name) for path, name in wanted.items())
 
 
-async def _is_stuck(plan_pass: PlanPass, found: ResourceObject, new: Place) -> bool:
-    """Whether it may need a replacement that the new block forbids, or would create first under the same name."""
+async def _is_unfit(plan_pass: PlanPass, found: ResourceObject, old: Place, new: Place) -> bool:
+    """Whether the move would do worse than Terraform's delete and create."""
     block, client = new.client.block, replace(new.client, report=lambda _: None)
     assert block and new.arguments
-    if not (block.prevent_destroy or block.address in plan_pass.phase.graph.create_before_destroy):
-        return False
-    with suppress(Error):
+    try:
         assessment = await assess(client, found, new.arguments, plan_pass.inputs.options.rules)
-        return found.tainted or assessment.action is Action.REPLACE
-    return False
+    except Error:
+        return False
+    if found.tainted or assessment.action is Action.REPLACE:
+        # The new block may forbid that replacement, or create first under the same name.
+        return block.prevent_destroy or block.address in plan_pass.phase.graph.create_before_destroy
+    stored, fresh = plan_pass.inventory.state.objects[old.address], unmark_deep(new.change.after)[0]
+    kept = assessment.attempt.planned.value
+    return bool(left_out(stored, client, configured=new.arguments.value, before=found.value, kept=kept, new=fresh))
 
 
 async def _converted(plan_pass: PlanPass, old: Place, new: Place) -> ResourceObject | None:
