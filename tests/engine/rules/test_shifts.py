@@ -224,3 +224,9 @@ def test_a_grant_that_has_the_id_of_one_that_stays_is_not_just_deleted():
     api.converge(files(["ann", "unused"], ["bob", "red"], ["ann", "blue"]), rules=())
     plan = api.plan(files(["bob", "red"], ["ann", "blue"]), refresh=False)
     assert not any(change.moved_from for change in plan.changes.values())
+
+
+def test_an_object_that_a_removed_block_destroys_does_not_follow_its_name():
+    renamed = thing("loose", "old").replace('"fake_loose" "old"', '"fake_loose" "new"')
+    _, plan = change(thing("loose", "old"), renamed + "removed {\n from = fake_loose.old\n}\n")
+    assert actions(plan) == {"fake_loose.old": "delete", "fake_loose.new": "create"}

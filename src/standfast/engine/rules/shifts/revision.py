@@ -12,6 +12,7 @@ from standfast.addresses import Instance
 from standfast.diagnostics import has_errors
 from standfast.engine.doubts import moving_doubt
 from standfast.engine.planning.plan_pass import PlanPass
+from standfast.engine.removals import Removals
 from standfast.engine.rules.shifts.annotating import annotate
 from standfast.engine.rules.shifts.arrivals import Arrivals
 from standfast.engine.rules.shifts.candidates import Limits, Planned
@@ -39,6 +40,9 @@ async def revise(first: PlanPass, replan: Replan, doubts: Iterable[Doubt]) -> Pl
     doubted = {doubt.address for doubt in doubts}
     pinned |= {address: f"the create of {address} is in doubt" for address in doubted}
     pinned |= {address: f"{address} is being imported" for address in first.inventory.imports}
+    removals = Removals(first.phase.configuration)
+    removed = (address for address in first.places if (block := removals.covering(address.block)) and block.destroy)
+    pinned |= {address: f"a `removed` block destroys {address}" for address in removed}
     refused: dict[Hashable, tuple[Made, str]] = {}
     while True:
         trial = Trial(first, first)
