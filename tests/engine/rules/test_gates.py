@@ -483,6 +483,30 @@ def test_a_child_goes_before_a_destroy_time_provisioner_of_its_parent():
     assert plan.changes[at("fake_loose.grant")].gate is None
 
 
+def scripted(text, when):
+    return text.replace("\n}", f'\n provisioner "local-exec" {{\n when = {when}\n command = "true"\n }}\n}}')
+
+
+def test_a_destroy_time_provisioner_runs_before_the_writes_that_its_gate_needs():
+    hook = scripted(sized("hook"), "destroy")
+    stack = started(site("a", hook))
+    stack.converge(site("b", hook))
+    assert fates(stack) == ["delete hook", "update site", "create hook"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        scripted(thing("loose", "site", note='"b"'), "create"),
+        thing("loose", "mover") + thing("loose", "site", note='"b"', depends_on="[fake_loose.mover]"),
+    ],
+)
+def test_a_value_from_a_new_object_is_not_awaited_across_a_write_that_may_reach_the_gated_one(source):
+    stack = started(thing("loose", "disk", size=1))
+    stack.converge(source + sized("disk"))
+    assert fates(stack)[0] == "delete disk"
+
+
 def test_a_gated_object_gives_up_a_port_that_a_new_one_is_refused():
     stack = started(site("a", sized("old", label='"8080"')))
     stack.cloud.refuse = lambda operation, name: name == "new" and ("delete", 2) not in stack.cloud.log

@@ -128,7 +128,7 @@ def test_a_gated_script_runs_again_after_what_it_depends_on_is_replaced(scripts,
     rest = thing("loose", "db") + sized("seed", depends_on="[fake_loose.db]").replace("}\n", provisioners + "}\n")
     stack = started(site("a1", rest))
     stack.converge(site("a2", rest))
-    assert fates(stack) == ["update site"]
+    assert fates(stack) == (["delete seed", "update site", "create seed"] if "destroy" in scripts else ["update site"])
     stack.converge(site("a3", rest), replace=(at("fake_loose.db"),))
     assert [write for write in fates(stack) if write != "update site"] == writes
 

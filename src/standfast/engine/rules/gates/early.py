@@ -9,26 +9,35 @@ from __future__ import annotations
 import asyncio
 from collections import defaultdict
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec import Struct
 
-from standfast.addresses import BUILT_IN, ConfigResource, Instance
+from standfast.addresses import BUILT_IN, ConfigResource, Instance, ProviderAddress
 from standfast.diagnostics import Error
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import NotYet
 from standfast.engine.namespace import Namespace
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
-from standfast.engine.rules.children import TextIndex, names_of
+from standfast.engine.rules.children import TextIndex, is_local, names_of
 from standfast.engine.rules.gates.forecast import Forecast
 from standfast.engine.rules.gates.mentions import Mentions
 from standfast.engine.rules.gates.planning import certainly_replaced
 from standfast.engine.rules.gates.steps import Gates
+from standfast.engine.rules.scripts import has_destroy_script, has_script
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.config.model import ResourceBlock
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Origin
+from standfast.language.values.model import Origin, origins_of
 from standfast.providers.lifecycle.difference import may_equal, part_at, strings
+
+
+class _Reach(Struct, frozen=True):
+    """What a write may touch besides its own object: anything if it runs a script, or else its provider's objects."""
+
+    script: bool
+    provider: ProviderAddress | None
 
 
 class _Group(Struct, eq=False):
@@ -43,6 +52,8 @@ class _Group(Struct, eq=False):
     values: Step
     # The barrier of the deletes, by whether a forecast decided them.
     deletes: dict[bool, asyncio.Future[Step]] = {}
+    # The barrier of the deletes that go before a write which the values need, by its reach.
+    given_up: dict[_Reach, Step] = {}
 
 
 class EarlyGates:
@@ -61,11 +72,10 @@ class EarlyGates:
         if not self._groups or block in self._before_protected or _is_inert(apply, change, "create"):
             return
         for group in self._groups:
-            if block in group.sources:
+            if block in group.sources or block in group.upstream:
+                self._give_up_waiting(change, group)
                 self._replace_mentioned(change, group)
-            elif block in group.upstream:
-                self._replace_mentioned(change, group)
-                if any(map(group.texts.holding, names_of(change))):
+                if block not in group.sources and any(map(group.texts.holding, names_of(change))):
                     await self._follow_deletes(change, group, forecast=True)
             else:
                 self._wait(change, group.values, WaitReason.DELAYED)
@@ -79,10 +89,51 @@ class EarlyGates:
             group.deletes[forecast] = asyncio.ensure_future(self._decide(group, namespace))
         self._wait(change, await asyncio.shield(group.deletes[forecast]), WaitReason.CHILD_IN_THE_WAY)
 
+    def _give_up_waiting(self, change: Change, group: _Group) -> None:
+        """The values need this write, and after it a delete may no longer do what it would have done before."""
+        apply = self._apply
+        script = self._is_new(change) and has_script(_block(apply, change))
+        reach = _Reach(script, None if change.address.block in group.sources else change.provider.provider)
+        if reach not in group.given_up:
+            namespace = Forecast(apply).namespace
+            going = [gated.address for gated in group.gated if self._cannot_outlast(gated, reach, namespace)]
+            self._gates.force([address for address in going if self._is_open(address)])
+            group.given_up[reach] = apply.schedule.barrier("delete", going)
+        self._wait(change, group.given_up[reach], WaitReason.CHILD_IN_THE_WAY)
+
+    def _cannot_outlast(self, gated: Change, reach: _Reach, forecast: Namespace) -> bool:
+        """A destroy-time provisioner may read anything. Another object goes if in reach and unlikely to stay."""
+        apply, block = self._apply, _block(self._apply, gated)
+        assert gated.gate
+        if has_destroy_script(block):
+            return True
+        if is_local(apply.phase, gated.provider) or not (reach.script or reach.provider == gated.provider.provider):
+            return False
+        try:
+            arguments = apply.phase.arguments(gated.address, block, forecast).value
+        except Error:  # The gate's own turn will report it.
+            return False
+        subjects = (origin.subject for origin in origins_of(*(part_at(arguments, path) for path in gated.gate.paths)))
+        return any(self._gives_new_values(subject) for subject in subjects if isinstance(subject, Instance))
+
+    def _gives_new_values(self, address: Instance) -> bool:
+        """A new member of a list does not: the values of the others only wait for it."""
+        change = self._apply.plan.changes.get(address)
+        is_created = change is not None and change.action is Action.CREATE
+        return address in self._gates.replacing or (is_created and address.block not in self._stored_blocks)
+
+    @cached_property
+    def _stored_blocks(self) -> set[ConfigResource]:
+        return {address.block for address in self._apply.plan.prior.objects}
+
+    def _is_new(self, change: Change) -> bool:
+        return change.action is Action.CREATE or change.address in self._gates.replacing
+
     def _replace_mentioned(self, change: Change, group: _Group) -> None:
         """No forecast can tell what a new object or a script will give, so what they name goes first."""
-        is_new = change.action is Action.CREATE or change.address in self._gates.replacing
-        if is_new and (named := [address for address in group.mentions.by(change) if self._is_open(address)]):
+        if self._is_new(change) and (
+            named := [address for address in group.mentions.by(change) if self._is_open(address)]
+        ):
             raise self._gates.make_way(change, named)
 
     def _wait(self, change: Change, barrier: Step, reason: WaitReason) -> None:
