@@ -490,6 +490,7 @@ def scripted(text, when):
 def test_a_destroy_time_provisioner_runs_before_the_writes_that_its_gate_needs():
     hook = scripted(sized("hook"), "destroy")
     stack = started(site("a", hook))
+    assert stack.plan(site("b", hook)).changes[at("fake_loose.hook")].gate is None
     stack.converge(site("b", hook))
     assert fates(stack) == ["delete hook", "update site", "create hook"]
 

@@ -7,13 +7,17 @@ from collections.abc import Callable, Mapping
 from standfast.addresses import Instance
 from standfast.engine.assessment import Assessment
 from standfast.engine.jobs import jobs_for
+from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Note
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.gates.stalls import Situation, forced_by_creates, resolve_stall
+from standfast.engine.rules.scripts import has_destroy_script, may_undo_work
 from standfast.engine.schedule.schedule import Schedule, Stall
 from standfast.engine.schedule.steps import Job
 from standfast.providers.lifecycle.client import Arguments
+
+_WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE)
 
 
 async def rehearse(
@@ -43,6 +47,8 @@ async def rehearse(
 
     for address, reason in (await forced_by_creates(situation)).items():
         force(address, reason)
+    for address, write in _before_a_write(phase, changes).items():
+        force(address, f"its destroy-time provisioner has to run before {write} is written")
     schedule = fresh_schedule()
     while stall := _run_until_stalled(schedule, changes):
         for address, reason in (await resolve_stall(schedule, stall, situation)).items():
@@ -51,6 +57,23 @@ async def rehearse(
     if any(block.prevent_destroy for block in phase.configuration.blocks()):
         for address in fresh_schedule().unprotected:
             force(address, "an object that depends on it would have to be destroyed before the value is known")
+
+
+def _before_a_write(phase: Phase, changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:
+    """The gates with a destroy-time provisioner whose value needs a write that the provisioner might see."""
+    block_of, found = phase.configuration.block, {}
+    sure = (change for change in changes.values() if change.action in _WRITES and not change.gate)
+    writes = {change.address.block: change.address for change in sure if may_undo_work(phase, change)}
+    for address, change in changes.items():
+        block = block_of(address.block)
+        if not (block and change.gate and change.action is Action.REPLACE and has_destroy_script(block)):
+            continue
+        origins = (origin for path in change.gate.paths for origin in change.unknown_inputs.get(str(path[0]), ()))
+        sources = {origin.subject.block for origin in origins if isinstance(origin.subject, Instance)}
+        needed = writes.keys() & sources.union(*map(phase.graph.ancestors, sources))
+        if needed and not (block.prevent_destroy or change.create_before_destroy):
+            found[address] = writes[min(needed, key=str)]
+    return found
 
 
 def _run_until_stalled(schedule: Schedule, changes: Mapping[Instance, Change]) -> Stall | None:
