@@ -194,6 +194,16 @@ def test_what_a_new_object_lacks_inside_a_set_is_unmet(arguments, read):
     assert kinds(api, item(**arguments)) == ["unmet"]
 
 
+@pytest.mark.parametrize(
+    ("asked", "read", "kind"),
+    [("rsa-4096", "rsa-2048", "unmet"), ("10.0.0.5/24", "10.0.0.0/24", "held"), ("v15", "v15.4", "held")],
+)
+def test_a_new_object_with_another_name_of_the_same_family_is_unmet(asked, read, kind):
+    api, files = Api(lambda sent: {"zone": read}), item(zone=f'"{asked}"')
+    api.converge(files)
+    assert kinds(api, files) == [kind]
+
+
 def test_a_hold_lapses_when_the_provider_plans_something_else_for_the_same_configuration():
     api, files = Api(lambda sent: {"note": sent["note"].upper()}), item(note='"web"')
     api.planned = lambda proposed: {"note": "test-web"}

@@ -76,6 +76,14 @@ def suspicion(configured: Value, read: Value) -> str | None:
     return same_meaning(configured, read)
 
 
+def other_digits(configured: Value, read: Value) -> bool:
+    """Whether they are two names of one family, as rsa-2048 and rsa-4096. No API rewords one as the other."""
+    if not (isinstance(configured, str) and isinstance(read, str)) or alike(configured, read):
+        return False
+    family = re.sub(r"[0-9]+", "0", configured)
+    return bool(re.fullmatch(r"[A-Za-z][\w.-]*", family)) and family == re.sub(r"[0-9]+", "0", read)
+
+
 def unit_factor(configured: Value, read: Value) -> int | None:
     """How many times larger one number is than the other, if it may be the same amount in another unit."""
     wanted, found = _number(configured), _number(read)

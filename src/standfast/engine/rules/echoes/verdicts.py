@@ -13,7 +13,7 @@ from standfast.engine.rules.echoes.differences import Difference, Reading
 from standfast.engine.rules.echoes.holds import note_for, patched
 from standfast.engine.rules.echoes.records import ALIKE_SECRETS, Kind, Record, Sighting, read_records, write_records
 from standfast.engine.rules.echoes.rewordings import Route, any_position, innermost, rewordings, unproven, values_at
-from standfast.engine.rules.likeness import alike, same_meaning
+from standfast.engine.rules.likeness import alike, other_digits, same_meaning
 from standfast.language.schema.paths import without_write_only
 from standfast.language.values.compare import same
 from standfast.language.values.model import Value
@@ -156,6 +156,8 @@ def _unmet(sighting: Sighting, path: Path, difference: Difference) -> str | None
         came_on = _count(True, read)
         if _count(True, leaves) > came_on or (came_on and _count(False, leaves) > len(read) - came_on):
             return "it came back the other way"
+        if any(other_digits(leaf, other) for leaf in leaves if leaf not in read for other in read):
+            return "it came back as another"
         if sum(not is_empty(leaf) for leaf in leaves) > sum(not is_empty(leaf) for leaf in read):
             lost += [leaf for leaf in leaves if not is_empty(leaf) and not any(alike(leaf, other) for other in read)]
     for secret in all_sensitive(block, config, sighting.arguments.sensitive):
