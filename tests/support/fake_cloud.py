@@ -254,6 +254,7 @@ class Stack:
         self.cloud = Cloud(seed)
         self.state = State()
         self.events = []
+        self.script = lambda settings: asyncio.sleep(1)
 
     def clone(self):
         twin = Stack()
@@ -266,7 +267,7 @@ class Stack:
 
     def apply(self, plan, approval="auto"):
         self.events, self.cloud.log = [], []
-        with patch("standfast.engine.applying.writer.run_local_exec", lambda *_: asyncio.sleep(1)):
+        with patch("standfast.engine.applying.writer.run_local_exec", lambda settings, *_: self.script(settings)):
             outcome = clock.run(apply_plan(self._run(plan.configuration), plan, self, approval))
         self.state = decode_state(encode_state(self.state), "state")
         return outcome

@@ -51,7 +51,7 @@ def jobs_for(
                 passive=action is Action.READ,
                 old_provider_works=deletes and can_be_configured_now(change.provider),
                 successor_of=[*change.follows, *predecessors],
-                after=[*siblings.get(address, ()), *change.restored_after, *change.after_writes_of],
+                after=[*siblings.get(address, ()), *change.after_writes_of],
                 after_deletes=[a for a in change.after_deletes_of if not changes[a].create_before_destroy],
                 stored_dependencies=stored.dependencies if stored else (),
                 configured_dependencies=phase.graph.stored_dependencies(address.block),

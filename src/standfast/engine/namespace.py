@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from standfast import limits
 from standfast.addresses import (
     ANY_KEY,
+    ConfigResource,
     Instance,
     Key,
     ModuleInstance,
@@ -253,6 +254,14 @@ class Namespace:
     def forget(self, address: Instance) -> None:
         """The object has a new value. An error about one of its siblings may have looked at the whole resource."""
         self._once.forget((address.module, "resource", address.resource))
+
+    def forget_behind(self, blocks: Iterable[ConfigResource]) -> None:
+        """Their objects may change once more. Other named values stay, as `uuid()` would not give the same again."""
+        stale = self._graph.downstream(map(Node.of, blocks))
+        self._scopes.clear()  # They remember results too.
+        self._once.keep_only(
+            lambda key: key[1] in ("var", "local", "output") and Node(key[1], module_path(key[0]), key[2]) not in stale
+        )
 
     def _evaluate(self, expression: Expression, scope: Scope) -> Value:
         return self._watch.over(partial(evaluate, expression, scope), expression, scope)

@@ -54,6 +54,10 @@ class Once:
     def forget(self, key: Hashable) -> None:
         self._known.pop(key, None)
 
+    def keep_only(self, wanted: Callable[[Any], bool]) -> None:
+        for key in [key for key in self._known if not wanted(key)]:
+            del self._known[key]
+
     def _compute_all(self, key: Hashable, compute: Callable[[], object]) -> None:
         waiting = [(key, compute, True)]
         while waiting:

@@ -91,7 +91,7 @@ def test_a_restore_that_would_change_the_keys_of_a_block_fails_no_apply(source):
     files += thing("loose", "record", for_each=f"toset([{source}])")
     outcome = stack.apply(stack.plan(files, replace=(at("fake_loose.vm"),)))
     assert [(d.severity, d.summary) for d in outcome.diagnostics] == [("warning", "Another apply is needed")]
-    assert fates(stack) == ["delete vm", "create vm", "create nic", "create record"]
+    assert fates(stack) == ["delete vm", "create vm", "create record", "create nic"]
     assert sorted(actions(stack.plan(files)).values()) == ["create", "delete"]
 
 
@@ -157,14 +157,6 @@ def test_a_gated_script_whose_work_may_be_lost_is_still_due_after_a_failure(size
     refusing(stack, "update step")
     assert stack.apply(stack.plan(files("b", "2"))).errored
     assert actions(stack.plan(files("b", "2")))["fake_loose.seed"] in ("create", "replace")
-
-
-def test_a_restore_does_not_take_the_place_of_a_backup_that_a_new_script_loads():
-    files = thing("loose", "vm") + thing("clinger", "nic", parent="fake_loose.vm.name")
-    stack = started(files)
-    files += scripted(thing("loose", "load"), "echo ${fake_clinger.nic.name}")
-    assert not stack.apply(stack.plan(files, replace=(at("fake_loose.vm"),))).errored
-    assert fates(stack) == ["delete vm", "create vm", "create load"]
 
 
 def test_a_provisioner_that_fails_only_on_a_restored_value_fails_no_apply():

@@ -315,7 +315,7 @@ def test_what_a_restore_calls_for_is_stored_while_the_apply_goes_on(monkeypatch)
     files = thing("loose", "vm") + thing("named", "db", parent="fake_loose.vm.name")
     files += thing("loose", "migration", size='fake_named.db.id == "db" ? 1 : 2')
     stack, _ = planned(files)
-    plan = stack.plan(files + thing("loose", "slow", depends_on="[fake_named.db]"), replace=(VM,))
+    plan = stack.plan(files + thing("loose", "slow", parent="fake_named.db.name"), replace=(VM,))
     apply, states = FakeProvider.apply, []
 
     async def slow(self, kind, prior, planned, config, meta):
@@ -340,12 +340,3 @@ def test_objects_come_back_when_their_provider_now_leads_to_another_parent():
     stack.converge(files('["a", "b"]'))
     stack.converge(files('["b"]'))
     assert fates(stack) == ["delete a", "create pod"]
-
-
-def test_a_restore_waits_for_a_provisioner_that_may_load_a_backup():
-    load = 'resource "fake_loose" "load" {\n name = "load"\n'
-    load += ' lifecycle { replace_triggered_by = [fake_loose.vm] }\n provisioner "local-exec" { command = "true" }\n}\n'
-    stack, plan = planned(thing("loose", "vm") + thing("clinger", "nic", parent="fake_loose.vm.name") + load)
-    assert plan.changes[NIC].restored_after == (at("fake_loose.load"),)
-    assert not stack.apply(plan).errored
-    assert fates(stack)[-2:] == ["create load", "create nic"]

@@ -19,7 +19,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.events import Outcome
 from standfast.engine.plan.model import Action, Plan
 from standfast.engine.schedule.schedule import Schedule
-from standfast.engine.schedule.steps import Job, Step
+from standfast.engine.schedule.steps import Job
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Null, Value, is_known
 from standfast.state.model import Recorder, StoredOutput
@@ -54,7 +54,7 @@ class Apply:
                 self.phase.report(in_doubt(doubt.address).diagnostics)
                 self.schedule.refuse(doubt.address)
         try:
-            await drive(self.phase, self.schedule, self._perform, self._hooks.resolve)
+            await drive(self.phase, self.schedule, self._hooks.perform, self._hooks.resolve)
             await self._hooks.after_schedule()
             await self.data.read_for_checks()
             await self._conclude()
@@ -67,11 +67,7 @@ class Apply:
         for address, change in self.plan.changes.items():
             block = self.phase.configuration.block(address.block) if change.action is Action.NOOP else None
             if block and (change.restored_with or block.preconditions or block.postconditions):
-                yield Job(address, change.provider, writes=True, passive=True, after=change.restored_after)
-
-    async def _perform(self, step: Step) -> None:
-        assert step.address
-        await (self._hooks.perform(step) if step.address.resource.mode == "managed" else self.data.read(step.address))
+                yield Job(address, change.provider, writes=True, passive=True)
 
     async def _conclude(self) -> None:
         phase, plan, state = self.phase, self.plan, self.recorder.state

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from standfast.addresses import ConfigResource, Instance, ProviderConfig
-from standfast.diagnostics import Error, warning
+from standfast.diagnostics import Diagnostic, Error, warning
 from standfast.engine.applying.planned_keys import PlannedKeys
 from standfast.engine.checks import as_warnings
 from standfast.engine.conditions import check_before
@@ -50,12 +50,14 @@ class ApplyState:
         self.stale: set[Instance] = set()
         # Postponed blocks that read a file which changed between the plan and the apply.
         self.edited: set[ConfigResource] = set()
+        # Objects whose step failed on the values that a restore brought, and is now run with the planned ones.
+        self.as_planned: set[Instance] = set()
+        self.namespace = phase.namespace(self.value, checked=True)
         self._keys, self._told = PlannedKeys(phase, self.value), set[Node]()
         self.begin_round()
 
     def begin_round(self) -> None:
-        """Each schedule that is run has its own names and providers, as the objects behind them may change again."""
-        self.namespace = self._phase.namespace(self.value, checked=True)
+        """Each schedule that is run has its own providers, as the objects behind them may change again."""
         self._providers: dict[tuple[ProviderConfig, bool, bool], asyncio.Future[Provider]] = {}
         # Objects whose values the plan did not foresee, and objects whose create has begun, and not failed.
         self.unforeseen = ObjectSet(self._phase.graph)
@@ -111,6 +113,8 @@ class ApplyState:
 
     def evaluate(self, subject: Instance | Node, work: Callable[[Namespace], T]) -> T:
         """What fails only on the values that a restore brought goes on with the planned ones, as in Terraform."""
+        if subject in self.as_planned:
+            return work(self.without_restores())
         try:
             return work(self.namespace)
         except Error as error:
@@ -119,15 +123,14 @@ class ApplyState:
             if not (self._foreseen and is_planned):
                 raise
             try:
-                result = work(self._phase.namespace(lambda a: self._foreseen.get(a, self.value(a)), checked=True))
+                result = work(self.without_restores())
             except Error:
                 raise error from None
-            detail = (
-                f"{subject} fails with the values of an object that was restored, so it was given the old ones. "
-                "Correct that, and run `standfast apply` again."
-            )
-            self._phase.report([*as_warnings(error.diagnostics), warning("Another apply is needed", detail)])
+            self._phase.report(given_old_values(subject, error))
             return result
+
+    def without_restores(self) -> Namespace:
+        return self._phase.namespace(lambda a: self._foreseen.get(a, self.value(a)), checked=True)
 
     def written(self, address: Instance, action: Action, value: Value | None) -> None:
         self.learn(address, action, value)
@@ -166,18 +169,21 @@ class ApplyState:
 
     async def client(self, address: Instance, config: ProviderConfig, *, as_it_is: bool = False) -> ResourceClient:
         """`as_it_is` is for a read out of turn, whose provider must not be taken for the one that steps use."""
+        if address in self.as_planned:
+            names = self.without_restores()
+            return self._phase.client(address, config, await self._connect(config, names, fresh=False), names)
         sources = self._phase.graph.behind_provider(config)
         # An object may have to go before the things that its provider is configured from are made again.
         early = any(self._unwritten[block] > 0 for block in sources)
         if (key := (config, early, early and as_it_is)) not in self._providers:
             fresh = not self.touched.isdisjoint(sources)
-            self._providers[key] = asyncio.ensure_future(self._connect(config, early, fresh))
+            names = self._phase.namespace(self.value_now) if early else self.namespace
+            self._providers[key] = asyncio.ensure_future(self._connect(config, names, fresh))
         provider = await asyncio.shield(self._providers[key])  # Others wait for it too.
         namespace = self._phase.namespace(self.value_now) if as_it_is else self.namespace
         return self._phase.client(address, config, provider, namespace)
 
-    async def _connect(self, config: ProviderConfig, early: bool, fresh: bool) -> Provider:
-        namespace = self._phase.namespace(self.value_now) if early else self.namespace
+    async def _connect(self, config: ProviderConfig, namespace: Namespace, fresh: bool) -> Provider:
         settings = self._phase.provider_settings(config, namespace)
         if self._plan.options.mode == "destroy":
             settings = without_spare_unknowns(settings)
@@ -192,3 +198,11 @@ class ApplyState:
 
     def _value_before(self, address: Instance) -> Value | None:
         return value_before(self._phase, self._plan.changes, self._plan.prior, address)
+
+
+def given_old_values(subject: Instance | Node, error: Error) -> list[Diagnostic]:
+    detail = (
+        f"{subject} fails with the values of an object that was restored, so it was given the old ones. "
+        "Correct that, and run `standfast apply` again."
+    )
+    return [*as_warnings(error.diagnostics), warning("Another apply is needed", detail)]

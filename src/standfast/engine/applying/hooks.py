@@ -39,10 +39,10 @@ class ApplyHooks(Protocol):
         """The jobs, with any waits that the rules add or narrow."""
 
     async def perform(self, step: Step) -> None:
-        """Run a step of a managed object, with what the rules do around it."""
+        """Run a step, with what the rules do around it."""
 
     async def resolve(self, stall: Stall) -> None:
-        """No step can start, as deletes and gates wait for one another."""
+        """No step can start, as deletes and gates wait for one another, or the rules hold some back."""
 
     async def after_schedule(self) -> None: ...
 

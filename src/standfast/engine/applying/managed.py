@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from standfast.diagnostics import Error
 from standfast.engine.applying.apply_state import ApplyState
 from standfast.engine.applying.hooks import ApplyHooks, Write
-from standfast.engine.applying.writer import Writer, require_allowed
+from standfast.engine.applying.writer import ScriptFailed, Writer, require_allowed
 from standfast.engine.assessment import Assessment
 from standfast.engine.conditions import check_after
 from standfast.engine.doubts import in_doubt
@@ -34,20 +35,26 @@ class ManagedSteps:
         planned = (await client.plan(None, arguments)).planned
         self._expect(client, change.after, planned.value)
         self._hooks.before_create(client, change, arguments)
-        applied.created.add(address)
-        try:
-            created = await self._writer.create(
-                client, change, planned, arguments, partial(applied.provisioner_settings, address), restoring=restoring
+
+        async def complete(write: Callable[[], Awaitable[ResourceObject]]) -> ResourceObject:
+            applied.created.add(address)
+            try:
+                created = await write()
+            except Error as error:
+                applied.created.discard(address)
+                if isinstance(error, ScriptFailed):
+                    error.resume = partial(complete, error.resume)
+                raise
+            if restoring or change.action is not Action.CREATE:
+                applied.replaced.add(address)
+            visible = await self._hooks.after_write(
+                Write(client, change, arguments, None, planned.value, created, restoring)
             )
-        except Error:
-            applied.created.discard(address)
-            raise
-        if restoring or change.action is not Action.CREATE:
-            applied.replaced.add(address)
-        visible = await self._hooks.after_write(
-            Write(client, change, arguments, None, planned.value, created, restoring)
-        )
-        self._publish(client, Action.CREATE, arguments, visible)
+            self._publish(client, Action.CREATE, arguments, visible)
+            return created
+
+        settings = partial(applied.provisioner_settings, address)
+        await complete(partial(self._writer.create, client, change, planned, arguments, settings, restoring=restoring))
 
     async def update(self, change: Change) -> None:
         client = await self.client(change)

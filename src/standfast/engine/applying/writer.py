@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from typing import Literal
 
@@ -16,7 +16,7 @@ from standfast.engine.applying.remembering import settled_record
 from standfast.engine.checks import as_warnings
 from standfast.engine.doubts import in_doubt
 from standfast.engine.namespace import Namespace
-from standfast.engine.phase import Phase
+from standfast.engine.phase import Interrupted, Phase, Progress
 from standfast.engine.plan.events import Outcome, Provisioning
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.provisioners import Settings, destroy_scope, usable_settings
@@ -37,6 +37,13 @@ class Refused(Error):
 
     def __init__(self, diagnostics: list[Diagnostic]) -> None:
         self.diagnostics = diagnostics
+
+
+class ScriptFailed(Error):
+    """A provisioner of a new object failed. `resume` runs it again, and then all that was to follow it."""
+
+    def __init__(self, diagnostics: list[Diagnostic], resume: Callable[[], Awaitable[ResourceObject]]) -> None:
+        self.diagnostics, self.resume = diagnostics, resume
 
 
 def require_allowed(client: ResourceClient, change: Change, action: Action) -> None:
@@ -107,6 +114,29 @@ class Writer:
         await self._intend(address, "create", Action.CREATE, planned.value)
         if restoring:
             await self._recorder.record({address: None})  # Should the create never answer, an import needs the room.
+
+        async def provision(created: ResourceObject, progress: Progress) -> ResourceObject:
+            value = created.marked(client.schema.block)
+            progress.identify(value)
+            while provisioners:
+                try:
+                    await self._provision(address, provisioners[:1], lambda provisioner: settings(provisioner, value))
+                except Interrupted:
+                    raise
+                except Error as error:
+                    raise ScriptFailed(error.diagnostics, partial(resume, created)) from None
+                del provisioners[0]
+                if not provisioners:
+                    await self.store(client, change.provider, created)
+            if address not in self.created:
+                self.created.add(address)
+                self._outcome.added.append(address)
+            return created
+
+        async def resume(created: ResourceObject) -> ResourceObject:
+            with self._phase.announcing(address, "create") as progress:
+                return await provision(created, progress)
+
         with self._phase.announcing(address, "create") as progress:
             try:
                 written = await client.write(None, planned, arguments)
@@ -130,16 +160,9 @@ class Writer:
             if old and change.skip_destroy:
                 self._outcome.forgotten.append(address)
             created = _succeeded(written)
-            value = created.marked(client.schema.block)
-            progress.identify(value)
             if provisioners:
                 await self._hooks.before_provisioners(client, created)
-                await self._provision(address, provisioners, lambda provisioner: settings(provisioner, value))
-                await self.store(client, change.provider, created)
-        if address not in self.created:
-            self.created.add(address)
-            self._outcome.added.append(address)
-        return created
+            return await provision(created, progress)
 
     async def update(
         self,
@@ -193,10 +216,10 @@ class Writer:
         value = current.marked(client.schema.block)
         with self._phase.announcing(address, "delete", plain_id(value), change.moved_from if change.evicted else None):
             if not current.tainted and not address.deposed and address not in self._provisioned:
-                self._provisioned.add(address)
                 on_destroy = [provisioner for provisioner in provisioners if provisioner.when == "destroy"]
                 scope = destroy_scope(namespace, address, value)
                 await self._provision(address, on_destroy, lambda p: usable_settings(p, address, namespace, scope))
+                self._provisioned.add(address)
             await self._intend(address, "delete", Action.REPLACE, nothing)
             private = change.private if change.action is Action.DELETE else current.private
             written = await client.write(current, Reply(nothing, private, current.identity), Arguments(nothing))

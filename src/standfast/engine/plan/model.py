@@ -139,8 +139,6 @@ class Change(Struct, eq=False):
     joins_with: tuple[str, ...] = ()
     # Objects that give up a value which this one takes. Its write waits for their delete, or else for their write.
     follows: tuple[Instance, ...] = ()
-    # Objects whose provisioners may fill the replaced parent, so that this one is not restored before they end.
-    restored_after: tuple[Instance, ...] = ()
     # Replaced objects that a sibling's member names, so that this one is not written while they are gone.
     after_writes_of: tuple[Instance, ...] = ()
     # The objects of a member that left, which its provisioners must not find, unless their delete is refused.

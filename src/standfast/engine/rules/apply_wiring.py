@@ -34,6 +34,8 @@ from standfast.engine.rules.stand_ins import made_up, nudged
 from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.engine.rules.vanished.bystanders import Bystanders, keeping
 from standfast.engine.rules.vanished.consequences import Consequences, another_apply
+from standfast.engine.rules.vanished.losses import Losses
+from standfast.engine.rules.vanished.planned_work import PlannedWork
 from standfast.engine.rules.vanished.restore_pass import RestorePass
 from standfast.engine.schedule.schedule import Stall
 from standfast.engine.schedule.steps import Job, Step
@@ -88,7 +90,19 @@ class ApplyRules:
 
     @cached_property
     def _bystanders(self) -> Bystanders:
-        return Bystanders(self._apply, self._rereads)
+        return Bystanders(self._apply, self._rereads, self._losses)
+
+    @cached_property
+    def _losses(self) -> Losses:
+        return Losses(self._apply, self._children)
+
+    @cached_property
+    def _planned_work(self) -> PlannedWork:
+        return PlannedWork(self._apply, self._losses, self._writing.__contains__)
+
+    @cached_property
+    def _restore_pass(self) -> RestorePass:
+        return RestorePass(self._apply, self._bystanders, self._losses, self._consequences, self._renewals)
 
     @cached_property
     def _consequences(self) -> Consequences:
@@ -108,16 +122,22 @@ class ApplyRules:
     async def perform(self, step: Step) -> None:
         apply, address = self._apply, step.address
         assert address
+        run = partial(self._planned_work.run, step)
+        if address.resource.mode != "managed":
+            await run(partial(apply.data.read, address))
+            return
         change, stored = apply.plan.changes[address], apply.recorder.state.objects.get(address)
         if step.kind == "gate":
-            action = await self._decisions.decide(change)
-            apply.schedule.decide(address, deletes=action is Action.REPLACE, writes=action is not Action.NOOP)
+            await run(partial(self._decide, change))
             return
         try:
             if step.kind == "write":
-                await self._write(change)
+                await run(partial(self._write, change))
+                self._consequences.note(address)
+                if address in self.namesakes:
+                    apply.applied.replaced.add(address)
             elif not await self._retries.successor_is_same(step, change):
-                await self._delete(change)
+                await run(partial(self._delete, change))
             self._retries.succeeded(step)
         except PlanDiffers:
             if not self._files.explain(address):
@@ -142,18 +162,24 @@ class ApplyRules:
             raise
 
     async def resolve(self, stall: Stall) -> None:
-        await self._decisions.resolve(stall)
+        if stall.gates or stall.postponed or not self._planned_work.is_held():
+            await self._decisions.resolve(stall)
+        else:
+            await self._read_backs.conclude()
+            await self._planned_work.release(partial(self._restore_pass.restore, children=self._children, last=False))
 
     async def after_schedule(self) -> None:
         apply, rereads = self._apply, self._rereads
         await self._read_backs.conclude()
         await mark_half_made_rows(apply.plan, apply.recorder)
         self._retries.conclude()
+        self._planned_work.conclude()
         apply.applied.edited = self._files.edited_since_the_plan([entry.address for entry in apply.plan.postponed])
         try:
             await self._consequences.conclude()
+            waiting = self._losses.waiting | (self._losses.gone.keys() - apply.outcome.restored)
             if not apply.schedule.halted:
-                waiting = rereads.late | (rereads.suspects - rereads.looked_at - apply.applied.created)
+                waiting |= rereads.late | (rereads.suspects - rereads.looked_at - apply.applied.created)
                 # Terraform would have made a gated object again, so one that was kept must outlast what it depended on.
                 ended = {str(a.block) for a in apply.outcome.destroyed if a.deposed or a not in self._gates.replacing}
                 types = {a.resource.type for a in apply.outcome.destroyed}
@@ -162,8 +188,7 @@ class ApplyRules:
                     for a in apply.outcome.kept
                     if a.resource.type in types or not ended.isdisjoint(apply.plan.prior.objects[a].dependencies)
                 )
-                restore_pass = RestorePass(apply, self._bystanders, self._consequences, self._renewals)
-                await restore_pass.restore(waiting, self._children)
+            await self._restore_pass.restore(waiting, self._children, last=True)
         finally:
             rereads.report()
 
@@ -245,6 +270,10 @@ class ApplyRules:
         if "order" in self._on:
             self._retries.takeovers.before_write(change, wanted)
 
+    async def _decide(self, change: Change) -> None:
+        action = await self._decisions.decide(change)
+        self._apply.schedule.decide(change.address, deletes=action is Action.REPLACE, writes=action is not Action.NOOP)
+
     async def _write(self, change: Change) -> None:
         address, managed = change.address, self._apply.managed
         if change.action is not Action.NOOP:
@@ -258,9 +287,6 @@ class ApplyRules:
         else:
             creating = change.action is Action.CREATE or address in self._gates.replacing
             await (managed.create if creating else managed.update)(change)
-        self._consequences.note(address)
-        if address in self.namesakes:
-            self._apply.applied.replaced.add(address)
 
     async def _delete(self, change: Change) -> None:
         if change.delete_postponed:

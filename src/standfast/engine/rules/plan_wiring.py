@@ -173,7 +173,7 @@ class PlanRules:
             announce_restores(phase, changes)
         if earlier := self._earlier:  # A later round touches nothing that was not announced.
             for address in changes.keys() - plan_pass.places.keys() - earlier.restorable:
-                changes[address].restored_with = changes[address].restored_after = ()
+                changes[address].restored_with = ()
         phase.report(Endangered(phase, changes).by(change.address for change in going if not change.gate))
         if "protection" in self._on:
             phase.report(refusals(plan_pass))

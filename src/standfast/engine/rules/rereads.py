@@ -71,8 +71,13 @@ class Rereads:
             async with self._phase.slots.idle():
                 await asyncio.gather(*self._reading)
 
-    async def look(self, client: ResourceClient, stored: ResourceObject) -> ResourceObject | None:
-        """The object as it is now, or None if it is gone. If that cannot be told, `stored` itself and a warning."""
+    async def look(
+        self, client: ResourceClient, stored: ResourceObject, *, once: bool = False
+    ) -> ResourceObject | None:
+        """The object as it is now, or None if it is gone. If that cannot be told, `stored` itself and a warning.
+
+        With `once`, None says only that one read did not find it.
+        """
         first = client.address not in self.looked_at
         self.looked_at.add(client.address)
         self._warnings.pop(client.address, None)
@@ -91,7 +96,7 @@ class Rereads:
                     said = error if isinstance(error, Error) else f"No answer in {_READ_SECONDS} seconds."
                     self.warn(client.address, "An object was not checked", "could not be read", said)
                     return stored
-            if absences > len(_PAUSES):
+            if once or absences > len(_PAUSES):
                 return None
             await pause(self._phase, _PAUSES[(absences or failures) - 1], self._phase.slots.steps)
             self._phase.refuse_if_stopping()
@@ -122,6 +127,10 @@ class Rereads:
         (self._unseen.add if created else self._unseen.discard)(address)
         if address in self.suspects:
             self._before[address] = value
+
+    def came_back(self, address: Instance, found: ResourceObject) -> None:
+        """Planned work has made the lost object again, as from a backup, so nothing in it is to be undone."""
+        self._before[address] = found.value
 
     def was_gone_before(self, address: Instance) -> bool:
         return address in self._before and self._before[address] is None

@@ -129,6 +129,12 @@ class Schedule:
         self._unfailing.add(barrier)
         return barrier
 
+    def closed_barrier(self) -> Step:
+        """A new barrier that only `finish` passes."""
+        barrier = Step("barrier")
+        self._pending[barrier] = barrier.waits
+        return barrier
+
     def is_pending(self, step: Step) -> bool:
         return step in self._pending
 

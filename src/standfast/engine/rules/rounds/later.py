@@ -41,7 +41,6 @@ def _among(change: Change, others: Container[Instance]) -> Change:
     return replace(
         change,
         restored_with=tuple(a for a in change.restored_with if a in others),
-        restored_after=tuple(a for a in change.restored_after if a in others),
         after_writes_of=tuple(a for a in change.after_writes_of if a in others),
     )
 

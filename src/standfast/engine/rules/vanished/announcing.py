@@ -4,19 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
-from functools import cache
-from itertools import islice
 
-from standfast.addresses import ConfigResource, Instance, ProviderConfig
+from standfast.addresses import Instance, ProviderConfig
 from standfast.diagnostics import warning
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
 from standfast.engine.rules.children import Children
-from standfast.engine.rules.scripts import has_script
 from standfast.language.values.model import Value, unmark
 from standfast.providers.lifecycle.difference import part_at
-
-_MOST_AWAITED = 20
 
 
 def namesakes(changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:
@@ -55,35 +50,16 @@ def announce_restores(phase: Phase, changes: Mapping[Instance, Change]) -> None:
     causes |= only_deleted
     children, pending = Children(phase, changes), deque(causes)
     lost_with: dict[Instance, list[Instance]] = defaultdict(list)
-    # A script that has never run may load a backup of what it depends on, and a restore would take the backup's place.
-    scripts = {a.block for a, change in changes.items() if change.action is Action.CREATE}
-    left_to_scripts = {
-        block
-        for script in scripts
-        if has_script(phase.configuration.block(script))
-        for block in phase.graph.ancestors(script)
-    }
     while pending:
         parent = pending.popleft()
         for child in children.inside(parent) if parent in only_deleted else children.of(parent):
             change, cause = changes[child], causes[parent]
-            if change.action is Action.NOOP and child.block in left_to_scripts:
-                continue
             if (change.action in (Action.NOOP, Action.UPDATE) or change.gate) and child != cause:
                 if cause not in lost_with[child] and len(lost_with[child]) < NAMED_PARENTS:
                     lost_with[child].append(cause)
                 if child not in causes:
                     causes[child] = cause
                     pending.append(child)
-
-    @cache
-    def provisioned(parent: ConfigResource) -> list[Instance]:
-        blocks = {
-            b.address
-            for b in phase.configuration.blocks()
-            if b.provisioners and parent in phase.graph.ancestors(b.address)
-        }
-        return [a for a, c in changes.items() if a.block in blocks and c.action in (Action.CREATE, Action.REPLACE)]
 
     for address, parents in lost_with.items():
         if (block := phase.configuration.block(address.block)) and block.prevent_destroy:
@@ -94,13 +70,6 @@ def announce_restores(phase: Phase, changes: Mapping[Instance, Change]) -> None:
             phase.report([warning("A protected object may be lost", detail, block.range, str(address))])
         else:
             changes[address].restored_with = tuple(parents)
-            ancestors = phase.graph.ancestors
-            after = (
-                a for parent in parents for a in provisioned(parent.block) if address.block not in ancestors(a.block)
-            )
-            changes[address].restored_after = tuple(
-                islice((a for a in after if a.block != address.block), _MOST_AWAITED)
-            )
 
 
 def _text(change: Change, value: Value, attribute: str) -> tuple[ProviderConfig, str] | None:

@@ -16,6 +16,7 @@ from standfast.engine.phase import Interrupted
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.rereads import Rereads
+from standfast.engine.rules.vanished.losses import Losses
 from standfast.language.schema.paths import without_read_only
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.paths import Path
@@ -26,14 +27,14 @@ from standfast.providers.lifecycle.resource_object import ResourceObject
 
 
 class Bystanders:
-    def __init__(self, apply: Apply, rereads: Rereads) -> None:
+    def __init__(self, apply: Apply, rereads: Rereads, losses: Losses) -> None:
         self._phase, self._applied, self._writer, self._managed = (
             apply.phase,
             apply.applied,
             apply.writer,
             apply.managed,
         )
-        self._rereads, self._rules = rereads, apply.plan.options.rules
+        self._rereads, self._losses, self._rules = rereads, losses, apply.plan.options.rules
         # Objects whose update, now under way, only a restore calls for.
         self.repairing: set[Instance] = set()
 
@@ -45,7 +46,7 @@ class Bystanders:
             if not (change.restored_with and suspected and await self._repair(change, has_update=True)):
                 await self._managed.update(change)
             return
-        if not (change.restored_with and await self._tend(change, suspected)):
+        if not (change.restored_with and await self._tend(change, suspected, waits=self._losses.must_wait())):
             self._check_conditions(change)
         applied.written(address, Action.NOOP, None)
 
@@ -53,35 +54,48 @@ class Bystanders:
         return self._writer.has(change.address) and Action.CREATE in change.allowed
 
     async def look_again(self, change: Change, suspected: bool) -> None:
-        """After the schedule, and so after the object's own change."""
-        await self._tend(change, suspected)
+        """After the object's turn in the schedule, and so after its own change."""
+        await self._tend(change, suspected, waits=False)
         self._applied.written(change.address, Action.NOOP, None)
 
-    async def _tend(self, change: Change, suspected: bool) -> bool:
-        if suspected or self._applied.unforeseen.upstream_of(change.address):
+    async def _tend(self, change: Change, suspected: bool, *, waits: bool) -> bool:
+        if waits and suspected and any(a in self._losses.gone for a in self._losses.behind_provider(change.address)):
+            await self._losses.note_gone(change, None)  # Its provider leads to an object that is not there.
+        elif suspected or self._applied.unforeseen.upstream_of(change.address):
             with self._tolerating(change):
-                return await self._repair(change, has_update=False)
+                return await self._repair(change, has_update=False, waits=waits)
         return False
 
-    async def _repair(self, change: Change, *, has_update: bool) -> bool:
-        """Make the object again, or undo what the replacement did to it. False if there was nothing to do."""
-        address, rereads, managed = change.address, self._rereads, self._managed
+    async def _repair(self, change: Change, *, has_update: bool, waits: bool = False) -> bool:
+        """Make the object again, or undo what the replacement did to it. False if nothing was done.
+
+        With `waits` the need is only noted, as planned work comes first.
+        """
+        address, rereads, managed, losses = change.address, self._rereads, self._managed, self._losses
         client = await managed.client(change)
         stored = self._writer.current(client)
         assert stored
-        found = await rereads.look(client, stored)
+        found = await rereads.look(client, stored, once=waits and any(a in losses.gone for a in losses.above(address)))
         if found is stored:
             return False
         if found is None:
             if rereads.was_gone_before(address) or not rereads.may_make_again(client):
                 return False
+            if waits:
+                await losses.note_gone(change, client)
+                return False
             with self._tolerating(change):
                 await rereads.make_again(change)
                 return True
             return False
-        follows = not has_update and self._applied.unforeseen.upstream_of(address)
+        if address in losses.gone:
+            rereads.came_back(address, found)
+        follows = not has_update and (self._applied.unforeseen.upstream_of(address) or address in losses.outdated)
         # What this apply wrote may be read back in other words, which is no sign of the parent's doing.
         reset = rereads.changes(address, found) and not self._writer.has_written(address)
+        if reset and waits and not follows:
+            losses.note_reset(address)
+            return False
         if not (reset or follows) or Action.UPDATE not in change.allowed:
             if change.action is Action.NOOP and not follows:
                 await self._check_plan(client, stored)

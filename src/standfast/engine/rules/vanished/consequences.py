@@ -111,7 +111,7 @@ class Consequences:
                     paths = differing_paths(real.value, imagined.value) if imagined else []
                     if any(overlaps(path, shown.replace_paths) for path in paths):
                         causes[address] = f"{ANEW}{renewals.sources.upstream_of(address)}"
-                if not change or change.action not in (Action.NOOP, Action.UPDATE, Action.REPLACE):
+                if not change or change.action not in (Action.NOOP, Action.UPDATE, Action.REPLACE, Action.CREATE):
                     continue
                 imagined = renewals.arguments(address, real)
                 if replaced := bool(imagined and await self._hangs_on(change, real, imagined)):
@@ -144,7 +144,11 @@ class Consequences:
             )
 
     async def _is_due(self, change: Change, real: Arguments) -> bool:
-        return change.action is Action.NOOP and await self._needs(change, real) is not Action.NOOP
+        """A planned write may have come before the restore."""
+        if change.action is Action.NOOP or self._writer.has_written(change.address):
+            with suppress(Error):
+                return await self._needs(change, real) is not Action.NOOP
+        return False
 
     async def _needs(self, change: Change, arguments: Arguments) -> Action:
         client = replace(

@@ -1,0 +1,138 @@
+"""Planned work runs as in Terraform, and restores follow it. These are the steps that cannot do without one."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from msgspec import Struct
+
+from standfast.addresses import Instance
+from standfast.diagnostics import Error
+from standfast.engine.applying.apply import Apply
+from standfast.engine.applying.apply_state import given_old_values
+from standfast.engine.applying.driver import NotYet
+from standfast.engine.applying.writer import Refused, ScriptFailed
+from standfast.engine.phase import Interrupted
+from standfast.engine.plan.model import Action
+from standfast.engine.rules.vanished.losses import Losses
+from standfast.engine.schedule.steps import Step, WaitReason
+from standfast.providers.lifecycle.client import PlanDiffers
+from standfast.state.model import StoredObject
+
+Work = Callable[[], Awaitable[object]]
+
+
+class _Failure(Struct):
+    error: Error
+    # The object before the step, and the objects that the step may have missed.
+    stored: StoredObject | None
+    missed: set[Instance]
+
+
+class PlannedWork:
+    def __init__(self, apply: Apply, losses: Losses, is_writing: Callable[[Instance], bool]) -> None:
+        """`is_writing` tells whether a create or an update has begun and not succeeded."""
+        self._apply, self._losses, self._is_writing = apply, losses, is_writing
+        # The steps that go on when nothing else can run, and the barrier that holds them.
+        self._held: dict[Step, Instance] = {}
+        self._barrier: Step | None = None
+        # A step waits once before its first try, and once after a failure.
+        self._waited: set[Step] = set()
+        self._retried: set[Step] = set()
+        self._failures: dict[Step, _Failure] = {}
+
+    async def run(self, step: Step, work: Work) -> None:
+        address, losses = step.address, self._losses
+        assert address
+        change = self._apply.plan.changes.get(address)
+        if change.action is Action.NOOP if change else address.resource.mode == "data":
+            await work()
+            return
+        if failure := self._failures.pop(step, None):
+            # A script may have done half its work, so it runs again only if it may have missed something.
+            if isinstance(failure.error, ScriptFailed) and not any(map(self._apply.writer.has_written, failure.missed)):
+                raise failure.error
+            work = await self._again(address, work, failure)
+        elif losses.waiting and step.kind != "delete" and step not in self._waited and losses.needed_by(address):
+            self._waited.add(step)
+            self._hold(step, address)
+        stored = self._apply.recorder.state.objects.get(address)
+        try:
+            await work()
+        except Error as error:
+            if not self._may_repeat(address, error):
+                raise
+            failure = _Failure(error, stored, set(losses.above(address)))
+            if failure.missed and step not in self._retried:
+                self._retried.add(step)
+                self._failures[step] = failure
+                self._hold(step, address)
+            if step.kind == "delete" or not self._has_new_values(address):
+                raise
+            await self._with_old_values(address, await self._again(address, work, failure), error)
+
+    def is_held(self) -> bool:
+        return bool(self._held)
+
+    async def release(self, restore: Callable[[set[Instance]], Awaitable[None]]) -> None:
+        """Call it when nothing else can run."""
+        losses, held = self._losses, self._held
+        refused = {address: self._failures[step].missed for step, address in held.items() if step in self._failures}
+        wanted = losses.safe_to_restore(held.values(), refused)
+        await restore(losses.waiting & losses.with_parents(wanted.union(*refused.values())))
+        assert self._barrier
+        self._apply.schedule.finish(self._barrier)
+        self._held, self._barrier = {}, None
+
+    def conclude(self) -> None:
+        """A failure stands if its step never ran again."""
+        for failure in self._failures.values():
+            self._apply.phase.report(failure.error.diagnostics)
+
+    def _hold(self, step: Step, address: Instance) -> NoReturn:
+        self._held[step] = address
+        self._barrier = self._barrier or self._apply.schedule.closed_barrier()
+        raise NotYet(self._barrier, WaitReason.REQUIRED)
+
+    def _may_repeat(self, address: Instance, error: Error) -> bool:
+        """Not if the step has left an object half made, or may have."""
+        if isinstance(error, Interrupted | PlanDiffers) or self._apply.phase.run.stopping.is_set():
+            return False
+        begun = self._is_writing(address) or self._apply.writer.has_written(address)
+        return isinstance(error, Refused | ScriptFailed) or not begun
+
+    async def _again(self, address: Instance, work: Work, failure: _Failure) -> Work:
+        if isinstance(failure.error, ScriptFailed):
+            return failure.error.resume
+        # A failed update may leave the new values in the state, and then there would be nothing to try again.
+        if failure.stored and isinstance(failure.error, Refused) and self._apply.writer.has(address):
+            await self._apply.recorder.record({address: failure.stored})
+        return work
+
+    def _has_new_values(self, address: Instance) -> bool:
+        """Whether a restore has changed what the step, or its provider, is given."""
+        applied, phase = self._apply.applied, self._apply.phase
+        block = phase.configuration.block(address.block)
+        if block and applied.unforeseen.upstream_of(address):
+            with suppress(Error):
+                new, old = (
+                    [self._losses.inputs(address, names), phase.provider_settings(provider, names)]
+                    for names in (phase.namespace(applied.value), applied.without_restores())
+                    for provider in [names.provider_of(block, address)]
+                )
+                return new != old
+        return False
+
+    async def _with_old_values(self, address: Instance, work: Work, first: Error) -> None:
+        """Terraform would have given it those."""
+        applied = self._apply.applied
+        applied.as_planned.add(address)
+        try:
+            await work()
+        except Error as error:
+            raise (first if self._may_repeat(address, error) else error) from None
+        finally:
+            applied.as_planned.discard(address)
+        self._apply.phase.report(given_old_values(address, first))
