@@ -54,6 +54,7 @@ async def apply_plan(
         outcome.diagnostics += error.diagnostics
     if not outcome.pending:
         run.lasting.clear()
+        run.drawn.clear()
     # A check that still fails is reported again.
     said_already = {d for d in approved.diagnostics if not d.of_check}
     outcome.diagnostics = [d for d in dict.fromkeys(outcome.diagnostics) if d not in said_already]

@@ -102,6 +102,8 @@ class Namespace:
         # are known, yet a count may rest on them, so an apply keeps the plan's, as Terraform does.
         self.early_outputs: dict[tuple[ModuleInstance, str], Value] = {}
         self.planned_outputs: Mapping[tuple[ModuleInstance, str], Value] = {}
+        # Whether named values are those of one round of an apply that has several.
+        self.across_rounds = False
         self._given_unknowns: set[ModuleInstance] = set()
 
     def evaluate(self, expression: Expression, scope: Scope) -> Value:
@@ -266,6 +268,10 @@ class Namespace:
     def _evaluate(self, expression: Expression, scope: Scope) -> Value:
         return self._watch.over(partial(evaluate, expression, scope), expression, scope)
 
+    def _named(self, module: ModuleInstance, expression: Expression, scope: Scope) -> Value:
+        value = self._evaluate(expression, scope)
+        return self._run.drawn.first(module, expression, scope, value) if self.across_rounds else value
+
     def _scope_with(self, resolve: Callable[[Reference], Value], module: ModuleInstance) -> Scope:
         scope = Scope(resolve, self.scope(module).functions, {})
         scope.module = module_path(module)
@@ -351,7 +357,8 @@ class Namespace:
 
     def _local(self, module: ModuleInstance, name: str) -> Value:
         expression, scope = self.module(module).locals[name], self.scope(module)
-        return self._shared.value(expression, scope, self._evaluate) if module else self._evaluate(expression, scope)
+        evaluate = partial(self._named, module)
+        return self._shared.value(expression, scope, evaluate) if module else evaluate(expression, scope)
 
     def _variable(self, module: ModuleInstance, name: str) -> Value:
         variable = self.module(module).variables[name]
@@ -380,7 +387,7 @@ class Namespace:
         call = self.module(module[:-1]).calls[module[-1][0]]
         if (argument := call.arguments.get(variable.name)) is None:
             return None, call.range
-        return self._evaluate(argument, self._call_scope(module)), argument.range
+        return self._named(module, argument, self._call_scope(module)), argument.range
 
     def _call_scope(self, module: ModuleInstance) -> Scope:
         """For the arguments of the call that makes this module instance."""
@@ -396,7 +403,9 @@ class Namespace:
             raise Error("Ephemeral output not allowed", "A root module's outputs are stored.", output.range)
         scope, summary = self.scope(module), "Module output value precondition failed"
         self.check(module, f"output.{output.name}", output.preconditions, summary, scope)
-        value = _conformed(self._evaluate(output.value, scope), output, f'output "{output.name}"', output.value.range)
+        value = _conformed(
+            self._named(module, output.value, scope), output, f'output "{output.name}"', output.value.range
+        )
         if flags(value) & EPHEMERAL and not output.ephemeral:
             cure = (
                 "Declare it with `ephemeral = true`."

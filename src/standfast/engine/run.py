@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from standfast.addresses import ConfigResource, Instance
+from standfast.engine.drawn_values import DrawnValues
 from standfast.engine.graph import Graph
 from standfast.engine.plan.events import Event
 from standfast.engine.pool import ProviderPool
@@ -55,6 +56,7 @@ class Run:
         self.remembers = True
         # The arguments and the value of each ephemeral resource that the later rounds of an apply are to use again.
         self.lasting: dict[Instance, tuple[Value, Value]] = {}
+        self.drawn = DrawnValues()
         self._graph: tuple[Schemas, Graph] | None = None
 
     def graph(self, schemas: Schemas) -> Graph:

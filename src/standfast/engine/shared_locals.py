@@ -24,13 +24,13 @@ class SharedLocals:
             self._inputs[key] = named if plain and is_pure(expression) else None
         if (inputs := self._inputs[key]) is None:
             return evaluate(expression, scope)
-        given, last = [_part_used(reference, scope) for reference in inputs], self._last.get(key)
+        given, last = [part_used(reference, scope) for reference in inputs], self._last.get(key)
         if not last or not all(map(_identical, given, last[0])):
             last = self._last[key] = given, evaluate(expression, scope)
         return last[1]
 
 
-def _part_used(reference: Reference, scope: Scope) -> Value:
+def part_used(reference: Reference, scope: Scope) -> Value:
     """`var.settings.zones` may be the same in every instance, though `var.settings` is not."""
     value = scope.resolve(reference)
     for step in reference.path:

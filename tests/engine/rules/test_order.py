@@ -2,6 +2,7 @@ import pytest
 
 from standfast.addresses import parse_instance
 from standfast.engine.plan.model import RULES
+from tests.support import fake_cloud
 from tests.support.fake_cloud import Stack, actions, fates, thing
 from tests.support.shared_cloud import SharedStack, block
 from tests.support.slow_cloud import SlowStack
@@ -44,6 +45,27 @@ def test_an_update_that_drops_an_id_precedes_the_deletes_of_that_object_and_its_
     assert attempt(stack.clone(), thing("user", "alarm"), rules=WITHOUT) == ["id-2 is in use by alarm"]
     assert not stack.converge(thing("user", "alarm")).notes
     assert fates(stack) == ["update alarm", "delete pager", "delete team"]
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_delete_precedes_an_update_that_may_take_away_the_right_to_it(monkeypatch, replaced):
+    kinds = fake_cloud.SCHEMAS.resources["managed"]
+    monkeypatch.setitem(kinds, "fake_policy", kinds["fake_loose"])
+    allowed = '"secret"' if replaced else '"allow ${fake_loose.secret.id}"'
+    stack = started(thing("loose", "secret") + thing("policy", "ci", note=allowed))
+    stack.cloud.refuse = lambda operation, _: operation == "delete" and "update ci" in fates(stack)
+    successor = thing("loose", "secret", size=2, link="fake_policy.ci.id") * replaced
+    stack.converge(chain(3) + thing("policy", "ci", note='"nothing"', depends_on="[fake_clinger.step3]") + successor)
+    assert fates(stack).index("delete secret") < fates(stack).index("update ci")
+
+
+@pytest.mark.parametrize(("kind", "first"), [("loose", "delete boot"), ("user", "update group")])
+def test_a_policy_is_deleted_before_its_holder_drops_it_unless_that_is_refused(monkeypatch, kind, first):
+    kinds = fake_cloud.SCHEMAS.resources["managed"]
+    monkeypatch.setitem(kinds, "fake_policy", kinds["fake_loose"])
+    stack = started(thing("policy", "boot") + thing(kind, "group", link="fake_policy.boot.id"))
+    stack.converge(thing(kind, "group"))
+    assert fates(stack)[0] == first and stack.cloud.names() == ["group"]
 
 
 def test_a_user_moves_to_a_new_object_before_the_old_one_goes():

@@ -443,6 +443,26 @@ def test_an_id_that_is_an_argument_is_unknown_when_that_changes(monkeypatch, id_
         more = hop + thing("loose", "db", guarded, parent="fake_tenant.t.id")
         stack = applied(files("a") + more)
         assert actions(stack.plan(files("b") + more)) == {"fake_tenant.t": "update"}, "as in Terraform"
+    script = 'provisioner "local-exec" {\n when = destroy\n command = "true"\n}\n'
+    more = f'resource "terraform_data" "script" {{\n triggers_replace = fake_tenant.t.id\n{script}}}\n'
+    assert actions(applied(files("a") + more).plan(files("b") + more)) == {"fake_tenant.t": "update"}
+    stack = applied(files("a").replace('name = "a"', '\n name = "a"\n note = "a"\n'))
+    edited = files("a").replace('name = "a"', '\n name = "a"\n note = "b"\n')
+    assert actions(stack.plan(edited)) == {"fake_tenant.t": "update"}, "the name stays, so the id does"
+
+
+@pytest.mark.parametrize("drawn", ["local.drawn", "module.m.given", "module.m.own"])
+def test_every_round_writes_the_same_value_of_a_name_that_calls_uuid(drawn):
+    files = SERVERS + 'locals { drawn = "${uuid()}${fake_loose.vm[0].id}" }\n'
+    files += 'module "m" {\n source = "./m"\n given = uuid()\n}\n'
+    files += thing("loose", "now", note=drawn) + thing("loose", "later", count=f"length({IDS}) - 1", note=drawn)
+    module = 'variable "given" {}\noutput "given" { value = var.given }\noutput "own" { value = uuid() }\n'
+    stack, notes = Stack(), set()
+    for _ in range(2):
+        plan = stack.plan({"main.tf": files, "m/main.tf": module}, **FIRST if notes else {})
+        assert plan.postponed and not stack.apply(plan).errored
+        notes |= {stack.cloud.named(name)["note"] for name in ("now", "later")}
+    assert len(notes) == 2, "one for each apply"
 
 
 @pytest.mark.parametrize("lease", [b"", b"lease"])

@@ -53,6 +53,7 @@ class ApplyState:
         # Objects whose step failed on the values that a restore brought, and is now run with the planned ones.
         self.as_planned: set[Instance] = set()
         self.namespace = phase.namespace(self.value, checked=True)
+        self.namespace.across_rounds = bool(plan.postponed) or plan.round > 1
         self._keys, self._told = PlannedKeys(phase, self.value), set[Node]()
         self.begin_round()
 

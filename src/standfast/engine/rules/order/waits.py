@@ -14,6 +14,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
 from standfast.engine.rules.children import TextIndex, names_of
 from standfast.engine.rules.order.holdings import Holdings, settings
+from standfast.engine.rules.order.rights import gives_rights, may_revoke
 from standfast.engine.rules.scripts import has_destroy_script
 from standfast.engine.schedule.steps import Job
 from standfast.language.values.marks import unmark_deep
@@ -47,9 +48,26 @@ class _Waits:
         # Run late, a destroy-time provisioner could undo any write.
         if self._holdings.name_is_wanted(change) or has_destroy_script(self._configuration.block(job.address.block)):
             return replace(job, urgent=True)
+        if job.writes and self._may_lose_right(change):
+            return replace(job, urgent=True)
         if job.writes:
             return replace(job, awaits_inputs=not job.gated)
         return job if job.evicted else replace(job, let_go_by=self._letting_go(change))
+
+    def _may_lose_right(self, replaced: Change) -> bool:
+        """To a new input of its create. An input that it had before waits for the delete anyway."""
+        return any(
+            update.address.block in self._graph.ancestors(replaced.address.block)
+            and str(update.address.block) not in self._stored_dependencies(replaced.address)
+            and may_revoke(update, replaced)
+            for update in self._revoking
+        )
+
+    @cached_property
+    def _revoking(self) -> list[Change]:
+        """One update for each block that may take rights away."""
+        updates = (change for change in self._holdings.changes.values() if change.action is Action.UPDATE)
+        return list({change.address.block: change for change in updates if gives_rights(change)}.values())
 
     def _needs_other_keys(self, change: Change) -> bool:
         """It may vanish with an instance that has another key, or it spells out the name of one that changes."""
@@ -95,7 +113,9 @@ class _Waits:
             if self._changes[holder].action is Action.UPDATE and self._may_mean(holder, deleted)
         ]
         held = {text for _, text in settings(unmark_deep(deleted.before)[0])} if holders else set()
-        clash = any(not held.isdisjoint(self._taken(holder)) for holder in holders)
+        clash = any(
+            not held.isdisjoint(self._taken(holder)) or may_revoke(self._changes[holder], deleted) for holder in holders
+        )
         return holders if not clash and all(map(self._takes_nothing_held, holders)) else []
 
     def _may_mean(self, holder: Instance, deleted: Change) -> bool:

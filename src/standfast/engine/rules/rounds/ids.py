@@ -26,16 +26,20 @@ def doubt_the_id(phase: Phase, request: Request, decision: Decision) -> None:
         return
     attributes = request.client.schema.block.attributes
     settable = [(name,) for name, each in attributes.items() if name != "id" and (each.required or each.optional)]
-    if any(
-        part_at(old, path) == id and not same(part_at(new, path), id) and part_at(config, path) != NULL
-        for path in settable
-    ) and not _reaches_a_guard(phase, request.client.address.block):
+    alike = [path for path in settable if part_at(old, path) == id and part_at(config, path) != NULL]
+    changed = [path for path in alike if not same(part_at(new, path), id)]
+    # An owner may be called as the object is, and then the name that stays is what the id is made of.
+    keeps_name = ("name",) in alike and ("name",) not in changed
+    if changed and not keeps_name and not _reaches_a_guard(phase, request.client.address.block):
         decision.change.after = request.visible(set_path(new, ("id",), Unknown(STRING)))
         decision.change.id_doubted = True
 
 
 def _reaches_a_guard(phase: Phase, block: ConfigResource) -> bool:
-    """Whether a new id could meet a prevent_destroy, or fire a trigger. Terraform's apply does neither."""
+    """Whether a new id could meet a prevent_destroy, fire a trigger or run a provisioner, as in Terraform none does.
+
+    An object with a provisioner may be replaced before the id is known, and so even if it stays the same.
+    """
     graph, node = phase.graph, Node.of(block)
     users = [
         user
@@ -46,6 +50,7 @@ def _reaches_a_guard(phase: Phase, block: ConfigResource) -> bool:
     reached = {each.block for each in graph.downstream(users) if each.kind == "resource"}
     return any(
         found.prevent_destroy
+        or found.provisioners
         or any(ConfigResource(each.module, triggering(e)) in reached for e in found.replace_triggered_by)
         for each in reached
         if (found := phase.configuration.block(each))
