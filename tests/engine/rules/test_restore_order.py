@@ -178,3 +178,18 @@ def test_a_local_keeps_its_value_across_a_restore():
     files = BASE + 'locals { run = uuid() }\noutput "run" { value = local.run }\n'
     rebuilt(stack, files + thing("loose", "user", note="local.run", depends_on=AFTER_DB))
     assert stack.state.outputs["run"].value == stack.cloud.named("user")["note"]
+
+
+@pytest.mark.parametrize("after", ["[fake_loose.nic]", "[fake_loose.vm]"])
+def test_a_repair_does_not_undo_what_a_script_has_set(monkeypatch, after):
+    stack = started(SURVIVOR)
+    nic, delete = stack.cloud.named("nic"), stack.cloud.delete
+    monkeypatch.setattr(stack.cloud, "delete", lambda id: (delete(id), nic.update(note="reset")))
+
+    async def script(_):
+        nic["note"] = "by script"
+
+    stack.script = script
+    outcome = rebuilt(stack, SURVIVOR + scripted(thing("loose", "job", depends_on=after)))
+    assert said(outcome) == [("warning", "An object was not restored", "fake_loose.nic")]
+    assert nic["note"] == "by script"

@@ -5,15 +5,17 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec.structs import replace
 
-from standfast.addresses import Instance
+from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import Diagnostic, Error, warning
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import pause
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import Children
+from standfast.engine.rules.children import Children, configurable
+from standfast.engine.rules.scripts import has_script
 from standfast.language.values.compare import same
 from standfast.language.values.model import Value
 from standfast.language.values.paths import Path
@@ -38,6 +40,8 @@ class Rereads:
         self.looked_at: set[Instance] = set()
         # Each object before its parent went, or None if it was gone already.
         self._before: dict[Instance, Value | None] = {}
+        # Each object whose repair waits for planned work, as it was before that work.
+        self._reset: dict[Instance, Value] = {}
         self._reading: set[asyncio.Future[bool]] = set()
         self._warnings: dict[Instance, Diagnostic] = {}
         # Reads made before their turn. One counts only if no write or delete has ended since it began.
@@ -127,6 +131,10 @@ class Rereads:
         (self._unseen.add if created else self._unseen.discard)(address)
         if address in self.suspects:
             self._before[address] = value
+        self._reset.pop(address, None)
+
+    def found_reset(self, address: Instance, found: ResourceObject) -> None:
+        self._reset.setdefault(address, found.value)
 
     def came_back(self, address: Instance, found: ResourceObject) -> None:
         """Planned work has made the lost object again, as from a backup, so nothing in it is to be undone."""
@@ -136,13 +144,16 @@ class Rereads:
         return address in self._before and self._before[address] is None
 
     def changes(self, address: Instance, found: ResourceObject) -> list[Path]:
-        """What changed across the parent's replacement, as far as is known."""
-        before = self._before.get(address)
-        if before is None:
-            return []
-        # A member that a collection has gained may be the work of a sibling in this run, which a repair would undo.
-        paths = differing_paths(before, found.value)
-        return [path for path in paths if not _only_gained(part_at(before, path), part_at(found.value, path))]
+        """What the parent's replacement has changed, as far as that can be told from the work of this run."""
+        return [path for path in self._altered(address, found) if not self._may_be_work(address, path, found.value)]
+
+    def warn_of_work(self, address: Instance, found: ResourceObject) -> None:
+        """If an argument is left unrepaired because this run's work may have set it."""
+        arguments = configurable(self._phase, self._plan.changes[address], found.value)
+        left = (path for path in self._altered(address, found) if self._may_be_work(address, path, found.value))
+        if names := sorted({str(path[0]) for path in left if path and path[0] in arguments}):
+            why = f"Other work of this apply may have set its {', '.join(names)}, and a repair would undo that."
+            self.warn(address, "An object was not restored", "was not wholly put right", why)
 
     def drift(self, address: Instance, stored: ResourceObject, found: ResourceObject) -> list[Path]:
         """What changed since the plan for other reasons."""
@@ -166,6 +177,35 @@ class Rereads:
     def cancel(self) -> None:
         for reading in self._ahead.values():
             reading.cancel()
+
+    def _altered(self, address: Instance, found: ResourceObject) -> list[Path]:
+        before = self._before.get(address)
+        if before is None:
+            return []
+        # A member that a collection has gained may be the work of a sibling in this run, which a repair would undo.
+        paths = differing_paths(before, found.value)
+        return [path for path in paths if not _only_gained(part_at(before, path), part_at(found.value, path))]
+
+    def _may_be_work(self, address: Instance, path: Path, now: Value) -> bool:
+        """It changed after the reset was seen, or it is more than a loss and a script may have run before that."""
+        if address in self._reset and not same(part_at(self._reset[address], path), part_at(now, path)):
+            return True
+        before = self._before[address]
+        assert before is not None
+        if is_empty(part_at(now, path)) or _only_gained(part_at(now, path), part_at(before, path)):
+            return False
+        parents = {parent.block for parent in self._plan.changes[address].restored_with}
+        return any(
+            not parents.isdisjoint(above) and (address in self.late or address.block not in above)
+            for above in self._above_scripts
+        )
+
+    @cached_property
+    def _above_scripts(self) -> list[set[ConfigResource]]:
+        """For each block whose create-time provisioner may run: itself, and all that it depends on."""
+        new = {a.block for a, change in self._plan.changes.items() if change.action in (Action.CREATE, Action.REPLACE)}
+        scripted = (block for block in new if has_script(self._phase.configuration.block(block)))
+        return [{block, *self._phase.graph.ancestors(block)} for block in scripted]
 
     async def _read_before(self, address: Instance) -> None:
         with suppress(Error, TimeoutError):

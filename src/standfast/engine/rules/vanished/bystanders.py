@@ -93,7 +93,10 @@ class Bystanders:
         follows = not has_update and (self._applied.unforeseen.upstream_of(address) or address in losses.outdated)
         # What this apply wrote may be read back in other words, which is no sign of the parent's doing.
         reset = rereads.changes(address, found) and not self._writer.has_written(address)
+        if not self._writer.has_written(address):
+            rereads.warn_of_work(address, found)
         if reset and waits and not follows:
+            rereads.found_reset(address, found)
             losses.note_reset(address)
             return False
         if not (reset or follows) or Action.UPDATE not in change.allowed:
