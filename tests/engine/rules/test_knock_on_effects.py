@@ -173,3 +173,26 @@ def test_a_gated_script_runs_again_after_a_new_script_that_it_depends_on():
     rest = scripted(thing("loose", "reset")) + scripted(sized("seed", depends_on="[fake_loose.reset]"))
     stack.converge(site("a2", rest))
     assert fates(stack)[-1] == "create seed"
+
+
+@pytest.mark.parametrize(("note", "goes_first"), [("blue v1", True), ("red v2", False)])
+def test_a_gated_object_whose_value_is_given_up_goes_before_the_script_that_the_value_needs(note, goes_first):
+    def files(note, *after):
+        settings = f'resource "terraform_data" "cfg" {{\n input = "{note}"\n depends_on = [{", ".join(after)}]\n}}\n'
+        return settings + block("named", "grant", name='split(" ", terraform_data.cfg.output)[0]')
+
+    stack = started(files("red v1"))
+    plan = stack.plan(scripted(thing("loose", "job")) + files(note, "fake_loose.job"))
+    assert (plan.changes[at("fake_named.grant")].gate is None) == goes_first
+    assert not stack.apply(plan).errored
+    assert fates(stack) == (["delete red", "create job", "create blue"] if goes_first else ["create job"])
+
+
+def test_a_renamed_block_that_becomes_protected_is_made_anew_with_its_replaced_parent():
+    def files(label, **more):
+        child = thing("named", "key", note='"${fake_loose.vm.name}/key"', **more)
+        return thing("loose", "vm", size=len(more)) + child.replace('"key" {', f'"{label}" {{')
+
+    stack = started(files("old"))
+    plan = stack.plan(files("new", lifecycle="prevent_destroy = true"))
+    assert actions(plan) == {"fake_loose.vm": "replace", "fake_named.old": "delete", "fake_named.new": "create"}

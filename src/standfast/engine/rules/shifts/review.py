@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 
 from standfast.addresses import Instance, ProviderConfig
 from standfast.diagnostics import has_errors
 from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
+from standfast.engine.rules.gates.endangered import Endangered
 from standfast.engine.rules.left_out import left_out
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.shifts.candidates import ignored_paths
@@ -136,7 +137,16 @@ class _Review:
             return f"{original} would keep the {path_text(kept[:1])} of its old index"
         if before.is_destroyed and not place.is_surely_destroyed and (parent := self._destroyed_parent(place)):
             return f"{original} belongs to {parent.address}, which is destroyed"
+        if original.block != place.address.block and str(place.address) in self._endangered:
+            return f"{original} would be protected at {place.address}, and may be lost with an object that is destroyed"
         return ""
+
+    @cached_property
+    def _endangered(self) -> set[str | None]:
+        """The addresses for which `prevent_destroy` would refuse the plan with the moves."""
+        last = self._trial.last
+        going = [address for address, place in last.places.items() if place.is_surely_destroyed]
+        return {error.address for error in Endangered(last.phase, last.changes).by(going)} if going else set()
 
     def behind_redirected_provider(self) -> Instance | None:
         """A postponed object whose provider the moves point elsewhere, so that nothing could reach it any more."""
