@@ -158,7 +158,7 @@ class PlanRules:
                 change.spared |= change.action is Action.UPDATE
         if not (going := [c for c in changes.values() if c.action in (Action.REPLACE, Action.DELETE)]):
             return
-        from standfast.engine.rules.gates.endangered import Endangered
+        from standfast.engine.rules.endangered import Endangered
         from standfast.engine.rules.gates.rehearsal import rehearse
         from standfast.engine.rules.order.create_first import revise_inherited
         from standfast.engine.rules.order.waits import with_order

@@ -12,7 +12,7 @@ from standfast.engine.applying.driver import ChildrenFirst
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Plan
 from standfast.engine.rules.children import Children, TextIndex, configurable, is_local, names_of
-from standfast.engine.rules.gates.endangered import Endangered
+from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.naming import Naming, naming_of, spelling_of
 from standfast.engine.schedule.schedule import Schedule
 from standfast.language.values.marks import unmark_deep

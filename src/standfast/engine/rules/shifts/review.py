@@ -11,7 +11,7 @@ from standfast.diagnostics import has_errors
 from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
-from standfast.engine.rules.gates.endangered import Endangered
+from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.left_out import left_out
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.shifts.candidates import ignored_paths
