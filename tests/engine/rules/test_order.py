@@ -68,6 +68,19 @@ def test_a_policy_is_deleted_before_its_holder_drops_it_unless_that_is_refused(m
     assert fates(stack)[0] == first and stack.cloud.names() == ["group"]
 
 
+def test_a_delete_precedes_an_update_that_drops_its_id_from_a_text():
+    stack = started(thing("loose", "secret") + thing("loose", "ci", note='"allow ${fake_loose.secret.id}"'))
+    stack.converge(thing("loose", "ci", note='"nothing"'))
+    assert fates(stack) == ["delete secret", "update ci"]
+
+
+@pytest.mark.parametrize(("kind", "first"), [("loose", "delete settings/app"), ("user", "update app")])
+def test_a_delete_that_may_reach_its_user_comes_first_unless_it_is_refused(kind, first):
+    stack = started(named("named", "old", '"settings/app"') + thing(kind, "app", link="fake_named.old.id"))
+    stack.converge(thing(kind, "app"))
+    assert fates(stack)[0] == first and stack.cloud.names() == ["app"]
+
+
 def test_a_user_moves_to_a_new_object_before_the_old_one_goes():
     stack = started(PAGER + ALARM)
     assert not stack.converge(thing("loose", "phone") + thing("user", "alarm", link="fake_loose.phone.id")).notes

@@ -81,6 +81,30 @@ def test_a_postponed_import_that_fails_has_destroyed_nothing(monkeypatch):
     assert fates(stack) == ["update cluster"]
 
 
+@pytest.mark.parametrize("drift", [{"note": "other"}, {"parent": "other"}])
+@pytest.mark.parametrize("by_the_apply", [True, False])
+def test_drift_that_a_round_causes_destroys_nothing_until_a_plan_shows_it(monkeypatch, drift, by_the_apply):
+    def files(version):
+        watcher = thing("loose", "db", "replace_triggered_by = [fake_loose.role]")
+        return cluster(version) + inside("role", note='"mine"') + watcher
+
+    def update(id, fields):
+        stack.cloud.named("role").update(drift)
+        monkeypatch.undo()
+        return stack.cloud.update(id, fields)
+
+    stack = applied(files("1"))
+    if by_the_apply:
+        monkeypatch.setattr(stack.cloud, "update", update)
+        outcome = stack.apply(stack.plan(files("2")))
+        assert [each.summary for each in outcome.diagnostics] == ["An object changed during the apply"]
+        assert fates(stack) == ["update cluster"]
+    else:
+        stack.cloud.named("role").update(drift)
+    stack.converge(files("2"))
+    assert "delete db" in fates(stack)
+
+
 def first_round(plan):
     return {name for name in actions(plan) if not plan.changes[at(name)].later_round}
 
