@@ -193,3 +193,16 @@ def test_a_repair_does_not_undo_what_a_script_has_set(monkeypatch, after):
     outcome = rebuilt(stack, SURVIVOR + scripted(thing("loose", "job", depends_on=after)))
     assert said(outcome) == [("warning", "An object was not restored", "fake_loose.nic")]
     assert nic["note"] == "by script"
+
+
+@pytest.mark.parametrize(("found", "left"), [(None, "usage"), ("loaded", "loaded")])
+def test_a_child_that_is_back_with_its_restored_parent_gets_only_what_it_lacks(monkeypatch, found, left):
+    """A grant reads as gone while its schema is, and then as empty."""
+    files = BASE + thing("clinger", "grant", parent="fake_named.db.name", note='"usage"')
+    stack = started(files)
+    grant = stack.cloud.named("grant")
+    writes(
+        monkeypatch, "db", lambda provider, _: provider.cloud.objects.update({grant["uid"]: grant | {"note": found}})
+    )
+    assert said(rebuilt(stack, files + scripted(thing("loose", "job", depends_on=AFTER_DB), "use"))) == []
+    assert stack.cloud.named("grant")["note"] == left

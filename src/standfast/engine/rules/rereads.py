@@ -42,6 +42,8 @@ class Rereads:
         self._before: dict[Instance, Value | None] = {}
         # Each object whose repair waits for planned work, as it was before that work.
         self._reset: dict[Instance, Value] = {}
+        # Objects that read as gone until a parent was restored.
+        self._reappeared: set[Instance] = set()
         self._reading: set[asyncio.Future[bool]] = set()
         self._warnings: dict[Instance, Diagnostic] = {}
         # Reads made before their turn. One counts only if no write or delete has ended since it began.
@@ -136,9 +138,15 @@ class Rereads:
     def found_reset(self, address: Instance, found: ResourceObject) -> None:
         self._reset.setdefault(address, found.value)
 
-    def came_back(self, address: Instance, found: ResourceObject) -> None:
-        """Planned work has made the lost object again, as from a backup, so nothing in it is to be undone."""
-        self._before[address] = found.value
+    def came_back(self, address: Instance, found: ResourceObject, *, with_restore: bool) -> None:
+        """Planned work has made the lost object again, as from a backup, so nothing in it is to be undone.
+
+        `with_restore`, it may be there only because its parent is, as an empty grant. What it lacks is then a loss.
+        """
+        if with_restore:
+            self._reappeared.add(address)
+        else:
+            self._before[address] = found.value
 
     def was_gone_before(self, address: Instance) -> bool:
         return address in self._before and self._before[address] is None
@@ -182,8 +190,10 @@ class Rereads:
         before = self._before.get(address)
         if before is None:
             return []
-        # A member that a collection has gained may be the work of a sibling in this run, which a repair would undo.
         paths = differing_paths(before, found.value)
+        if address in self._reappeared:
+            return [path for path in paths if _only_lost(part_at(before, path), part_at(found.value, path))]
+        # A member that a collection has gained may be the work of a sibling in this run, which a repair would undo.
         return [path for path in paths if not _only_gained(part_at(before, path), part_at(found.value, path))]
 
     def _may_be_work(self, address: Instance, path: Path, now: Value) -> bool:
@@ -192,7 +202,7 @@ class Rereads:
             return True
         before = self._before[address]
         assert before is not None
-        if is_empty(part_at(now, path)) or _only_gained(part_at(now, path), part_at(before, path)):
+        if _only_lost(part_at(before, path), part_at(now, path)):
             return False
         parents = {parent.block for parent in self._plan.changes[address].restored_with}
         return any(
@@ -256,6 +266,10 @@ def _only_gained(before: Value, after: Value) -> bool:
     if isinstance(before, list) and isinstance(after, list):
         return len(before) < len(after) and set(map(repr, before)) <= set(map(repr, after))
     return is_empty(before) and isinstance(after, list | dict)
+
+
+def _only_lost(before: Value, after: Value) -> bool:
+    return is_empty(after) or _only_gained(after, before)
 
 
 def _may_stay(change: Change) -> bool:

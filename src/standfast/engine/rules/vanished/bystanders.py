@@ -89,7 +89,7 @@ class Bystanders:
                 return True
             return False
         if address in losses.gone:
-            rereads.came_back(address, found)
+            rereads.came_back(address, found, with_restore=losses.has_restored_parent(address))
         follows = not has_update and (self._applied.unforeseen.upstream_of(address) or address in losses.outdated)
         # What this apply wrote may be read back in other words, which is no sign of the parent's doing.
         reset = rereads.changes(address, found) and not self._writer.has_written(address)

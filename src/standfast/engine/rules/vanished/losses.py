@@ -80,6 +80,10 @@ class Losses:
         change = self._changes.get(address)
         return self._in_blocks(self._phase.graph.behind_provider(change.provider)) if change else []
 
+    def has_restored_parent(self, address: Instance) -> bool:
+        restored = filter(self._apply.writer.has_written, self.gone)
+        return any(address in self._children.of(parent) for parent in restored)
+
     def with_parents(self, lost: set[Instance]) -> set[Instance]:
         """With the other lost objects that these depend on or name."""
         while True:
