@@ -495,6 +495,17 @@ def test_a_destroy_time_provisioner_runs_before_the_writes_that_its_gate_needs()
     assert fates(stack) == ["delete hook", "update site", "create hook"]
 
 
+def test_but_not_before_an_update_that_only_changes_the_state():
+    def files(owner):
+        source = f'resource "terraform_data" "site" {{\n input = {{ size = 1, owner = "{owner}" }}\n}}\n'
+        hook = thing("loose", "hook", size="terraform_data.site.output.size")
+        return scripted(source, "create") + scripted(hook, "destroy")
+
+    stack = started(files("a"))
+    stack.converge(files("b"))
+    assert fates(stack) == []
+
+
 @pytest.mark.parametrize(
     "source",
     [

@@ -181,7 +181,8 @@ def _texts(changes: list[Change]) -> TextIndex:
 def _is_inert(apply: Apply, change: Change, when: str) -> bool:
     """The built-in provider's objects exist only in the state, so only their provisioners can touch anything."""
     built_in = change.provider.provider.canonical == BUILT_IN
-    return built_in and not any(provisioner.when == when for provisioner in _block(apply, change).provisioners)
+    provisioners = () if change.action is Action.UPDATE else _block(apply, change).provisioners
+    return built_in and not any(provisioner.when == when for provisioner in provisioners)
 
 
 def _groups(apply: Apply, gated: list[Change]) -> list[_Group]:

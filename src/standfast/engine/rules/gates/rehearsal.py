@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
-from standfast.addresses import ConfigResource, Instance
+from standfast.addresses import BUILT_IN, ConfigResource, Instance
 from standfast.engine.assessment import Assessment
 from standfast.engine.jobs import jobs_for
 from standfast.engine.phase import Phase
@@ -72,7 +72,9 @@ def _before_a_write(phase: Phase, changes: Mapping[Instance, Change]) -> dict[In
     """The gates with a destroy-time provisioner whose value needs a write that the provisioner might see."""
     block_of, found = phase.configuration.block, {}
     sure = (change for change in changes.values() if change.action in _WRITES and not change.gate)
-    writes = {change.address.block: change.address for change in sure if may_undo_work(phase, change)}
+    # An update runs no provisioner, so one of a `terraform_data` changes only the state.
+    real = (c for c in sure if c.action is not Action.UPDATE or c.provider.provider.canonical != BUILT_IN)
+    writes = {change.address.block: change.address for change in real if may_undo_work(phase, change)}
     for address, change in changes.items():
         block = block_of(address.block)
         if not (block and change.gate and change.action is Action.REPLACE and has_destroy_script(block)):
