@@ -230,3 +230,17 @@ def test_an_object_that_a_removed_block_destroys_does_not_follow_its_name():
     renamed = thing("loose", "old").replace('"fake_loose" "old"', '"fake_loose" "new"')
     _, plan = change(thing("loose", "old"), renamed + "removed {\n from = fake_loose.old\n}\n")
     assert actions(plan) == {"fake_loose.old": "delete", "fake_loose.new": "create"}
+
+
+@pytest.mark.parametrize("succeeded", [True, False])
+def test_a_renamed_block_does_not_stay_with_a_parent_that_passes_its_name_on(succeeded):
+    old = thing("tenant", "db")
+    retired = old.replace('name = "db"', 'name = "retired"')
+    successor = thing("tenant", "db", depends_on="[fake_tenant.db]").replace('"db" {', '"next" {')
+    child = thing("named", "a", parent='"db"', depends_on="[fake_tenant.db]")
+    renamed = child.replace('"a" {', '"b" {').replace("tenant.db", "tenant.next")
+    after = retired + successor + renamed if succeeded else old + child.replace('"a" {', '"b" {')
+    stack, plan = change(old + child, after)
+    assert moves(plan) == ({} if succeeded else {"fake_named.a": "fake_named.b"})
+    assert not stack.apply(plan).errored
+    assert stack.cloud.named("a")["owner"] == stack.cloud.named("db")["uid"]

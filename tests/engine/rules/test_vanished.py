@@ -119,6 +119,15 @@ def test_a_protected_child_gets_a_warning_and_is_not_made_again():
     assert fates(stack) == ["delete vm", "create vm"]
 
 
+def test_a_lost_childs_provisioner_is_not_run_unasked():
+    script = ' provisioner "local-exec" { command = "wipe" }\n}'
+    nic = thing("clinger", "nic", parent="fake_loose.vm.name").replace("}", script)
+    stack, plan, _ = rebuild(thing("loose", "vm") + nic)
+    assert [d.summary for d in plan.diagnostics] == ["An object with a provisioner may be lost"]
+    assert fates(stack) == ["delete vm", "create vm"]
+    assert actions(stack.plan(thing("loose", "vm") + nic)) == {"fake_clinger.nic": "create"}
+
+
 def test_an_object_that_names_two_ancestors_comes_back_after_both():
     stack, files = Stack(), ""
     for block in [

@@ -11,6 +11,7 @@ from standfast.diagnostics import has_errors
 from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
+from standfast.engine.rules.children import TextIndex, is_local, names_given_up, names_of
 from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.left_out import left_out
 from standfast.engine.rules.naming import naming_of
@@ -137,6 +138,8 @@ class _Review:
             return f"{original} would keep the {path_text(kept[:1])} of its old index"
         if before.is_destroyed and not place.is_surely_destroyed and (parent := self._destroyed_parent(place)):
             return f"{original} belongs to {parent.address}, which is destroyed"
+        if before.is_destroyed and not place.is_surely_destroyed and (parent := self._former_parent(before, place)):
+            return f"{original} belongs to {parent.address}, whose name passes to another object"
         if original.block != place.address.block and str(place.address) in self._endangered:
             return f"{original} would be protected at {place.address}, and may be lost with an object that is destroyed"
         return ""
@@ -174,6 +177,36 @@ class _Review:
         return next(
             (parent for parent in parents if str(parent.address.block) in needed and _stays(place, parent)), None
         )
+
+    def _former_parent(self, before: Place, place: Place) -> Place | None:
+        """One that passes on a name which the object goes on using.
+
+        Were the object kept, it would stay with that parent or be lost with it, and the successor would lack it.
+        """
+        held = set(strings(place.stored(()))).intersection(strings(place.configured(())))
+        own = {*strings(place.stored(("id",))), *strings(place.stored(("name",)))}
+        for block in self._trial.first.inventory.state.objects[before.address].dependencies:
+            for parent, name in self._passing_on.get(block, ()):
+                inside = name in held - own or any(f"/{name}/" in f"/{text}" for text in held)
+                if inside and parent.change.provider.canonical == place.change.provider.canonical:
+                    return parent
+        return None
+
+    @cached_property
+    def _passing_on(self) -> dict[str, list[tuple[Place, str]]]:
+        """By their original blocks: the objects that are deleted or renamed, each with a name that another takes."""
+        last, originals = self._trial.last, self._trial.originals()
+        places = [p for p in last.places.values() if p.change.action is not Action.NOOP]
+        found: dict[str, list[tuple[Place, str]]] = defaultdict(list)
+        takers = TextIndex()
+        for place in places:
+            takers.add(place.address, set(strings(place.configured(()))).difference(strings(place.stored(()))))
+        for place in places:
+            if place.current and not place.change.gate and not is_local(last.phase, place.change.provider):
+                names = names_given_up(place.change) if place.arguments else names_of(place.change)
+                taken = (name for name in names if any(a != place.address for a in takers.holding(name)))
+                found[str(originals.get(place.address, place.address).block)] += [(place, name) for name in taken]
+        return found
 
 
 def changed_arguments(place: Place) -> Iterator[Path]:

@@ -10,6 +10,7 @@ from standfast.diagnostics import warning
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
 from standfast.engine.rules.children import Children
+from standfast.engine.rules.scripts import has_script
 from standfast.language.values.model import Value, unmark
 from standfast.providers.lifecycle.difference import part_at
 
@@ -68,8 +69,19 @@ def announce_restores(phase: Phase, changes: Mapping[Instance, Change]) -> None:
                 "again in this apply; if it is lost, the next plan will show that."
             )
             phase.report([warning("A protected object may be lost", detail, block.range, str(address))])
+        elif block and has_script(block) and not _terraform_may_create(changes[address]):
+            detail = (
+                f"{address} may be lost when {parents[0]} is replaced. Making it again would run its provisioner, so "
+                "that is not done in this apply; if it is lost, the next plan will show that."
+            )
+            phase.report([warning("An object with a provisioner may be lost", detail, block.range, str(address))])
         else:
             changes[address].restored_with = tuple(parents)
+
+
+def _terraform_may_create(change: Change) -> bool:
+    """Only a rule keeps the object, so Terraform would run its provisioners too."""
+    return change.action is Action.REPLACE or change.spared or any(n.kind in ("held", "unmet") for n in change.notes)
 
 
 def _text(change: Change, value: Value, attribute: str) -> tuple[ProviderConfig, str] | None:
