@@ -72,6 +72,12 @@ def test_a_backup_that_a_script_loads_is_neither_forestalled_nor_undone(rest):
     assert list(map(str, outcome.restored)) == ["fake_clinger.nic"]
 
 
+@pytest.mark.parametrize(("command", "warned"), [("hide the failure", True), ("use", False), ("load", False)])
+def test_a_script_that_succeeds_without_a_child_that_is_restored_later_gets_a_warning(command, warned):
+    outcome = rebuilt(started(), BASE + scripted(thing("loose", "seed", depends_on=AFTER_DB), command))
+    assert said(outcome) == [("warning", "A provisioner ran without a lost object", "fake_loose.seed")] * warned
+
+
 def test_not_even_for_a_script_that_fails_before_the_backup_is_loaded():
     stack, use = started(), scripted(thing("loose", "use", depends_on=AFTER_DB), "use")
     outcome = rebuilt(stack, BASE + scripted(thing("loose", "load"), "load") + use)
@@ -169,7 +175,10 @@ def test_an_object_that_had_to_take_the_old_id_is_warned_of():
     stack = started()
     files = BASE + thing("loose", "user", note="fake_clinger.nic.id")
     files += scripted(thing("loose", "load", depends_on="[fake_loose.user]"), "load")
-    assert said(rebuilt(stack, files)) == [("warning", "Another apply is needed", "fake_loose.user")]
+    assert said(rebuilt(stack, files)) == [
+        ("warning", "Another apply is needed", "fake_loose.user"),
+        ("warning", "A provisioner ran without a lost object", "fake_loose.load"),
+    ]
     assert actions(stack.plan(files))["fake_loose.user"] == "update"
 
 

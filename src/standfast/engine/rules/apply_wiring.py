@@ -189,6 +189,7 @@ class ApplyRules:
                     if a.resource.type in types or not ended.isdisjoint(apply.plan.prior.objects[a].dependencies)
                 )
             await self._restore_pass.restore(waiting, self._children, last=True)
+            self._planned_work.warn_of_scripts()
         finally:
             rereads.report()
 

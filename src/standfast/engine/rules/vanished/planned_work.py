@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NoReturn
@@ -9,13 +10,14 @@ from typing import NoReturn
 from msgspec import Struct
 
 from standfast.addresses import Instance
-from standfast.diagnostics import Error
+from standfast.diagnostics import Error, first_few, warning
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.apply_state import given_old_values
 from standfast.engine.applying.driver import NotYet
 from standfast.engine.applying.writer import Refused, ScriptFailed
 from standfast.engine.phase import Interrupted
 from standfast.engine.plan.model import Action
+from standfast.engine.rules.scripts import has_script
 from standfast.engine.rules.vanished.losses import Losses
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.providers.lifecycle.client import PlanDiffers
@@ -42,6 +44,8 @@ class PlannedWork:
         self._waited: set[Step] = set()
         self._retried: set[Step] = set()
         self._failures: dict[Step, _Failure] = {}
+        # For each object whose provisioners have run, the objects that it depends on and that were missing then.
+        self._ran_without: dict[Instance, list[Instance]] = {}
 
     async def run(self, step: Step, work: Work) -> None:
         address, losses = step.address, self._losses
@@ -72,6 +76,8 @@ class PlannedWork:
             if step.kind == "delete" or not self._has_new_values(address):
                 raise
             await self._with_old_values(address, await self._again(address, work, failure), error)
+        if losses.waiting and step.kind == "write" and address in self._apply.writer.created:
+            self._ran_without[address] = losses.above(address)
 
     def is_held(self) -> bool:
         return bool(self._held)
@@ -90,6 +96,18 @@ class PlannedWork:
         """A failure stands if its step never ran again."""
         for failure in self._failures.values():
             self._apply.phase.report(failure.error.diagnostics)
+
+    def warn_of_scripts(self) -> None:
+        """After the restores. A script may have hidden its failure, and no plan would show that."""
+        phase, restored = self._apply.phase, set(self._apply.outcome.restored)
+        for address, missing in self._ran_without.items():
+            block, names = phase.configuration.block(address.block), [str(a) for a in missing if a in restored]
+            if block and names and has_script(block):
+                detail = (
+                    f"The provisioners of {address} ran before {first_few(names, 3)} was restored. If they need that, "
+                    f"run them again with `standfast apply {shlex.quote(f'-replace={address}')}`."
+                )
+                phase.report([warning("A provisioner ran without a lost object", detail, block.range, str(address))])
 
     def _hold(self, step: Step, address: Instance) -> NoReturn:
         self._held[step] = address
