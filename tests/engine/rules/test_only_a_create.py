@@ -33,6 +33,13 @@ def test_a_gated_object_that_would_keep_a_dropped_value_is_replaced(lingering):
     assert stack.cloud.named("disk")["note"] is None
 
 
+def test_so_is_one_whose_unknown_argument_comes_out_as_null(lingering):
+    disk = sized("disk", note='fake_loose.site.token == "a1" ? "pinned" : null')
+    stack = started(site("a1", disk))
+    stack.converge(site("a2", disk))
+    assert stack.cloud.named("disk")["note"] is None
+
+
 def test_a_value_that_an_earlier_apply_dropped_costs_no_object(lingering):
     stack = started(site("a1", sized("disk", note='"pinned"')))
     stack.converge(site("a1", sized("disk"), thing("loose", "other")))

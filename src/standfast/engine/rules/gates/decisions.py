@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container
+from functools import partial
 
 from standfast.addresses import Instance, ProviderConfig
 from standfast.diagnostics import Error, first_few, warning
@@ -16,14 +17,15 @@ from standfast.engine.rules.children import is_local, names_of
 from standfast.engine.rules.gates.commands import commands_differ
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
+from standfast.engine.rules.left_out import left_out
 from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.rereads import Rereads
 from standfast.engine.rules.scripts import undone_by
 from standfast.engine.schedule.schedule import Stall
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Value
-from standfast.providers.lifecycle.client import Arguments
+from standfast.language.values.model import NULL, Value
+from standfast.providers.lifecycle.client import Arguments, ResourceClient
 from standfast.providers.lifecycle.difference import differing_paths, overlaps, part_at
 from standfast.providers.lifecycle.resource_object import with_sensitivity
 from standfast.state.model import StoredObject
@@ -67,7 +69,13 @@ class Decisions:
         takes_a_name = assessment.action is Action.UPDATE and self._gates.named(change, arguments.value)
         value = with_sensitivity(client.schema.block, assessment.attempt.planned.value, arguments.sensitive)
         runs_again = commands_differ(apply.phase, apply.applied.namespace, client, current, value)
-        if assessment.action is Action.REPLACE or takes_a_name or runs_again or self._must_go(change, arguments):
+        if (
+            assessment.action is Action.REPLACE
+            or takes_a_name
+            or runs_again
+            or self._must_go(change, arguments)
+            or await self._keeps_a_dropped_value(client, assessment, arguments)
+        ):
             self._gates.commit([address])
             return Action.REPLACE
         apply.outcome.kept.append(address)
@@ -112,6 +120,12 @@ class Decisions:
         current = self._apply.writer.current(client)
         assert current
         return await assess(client, current, arguments, self._apply.plan.options.rules)
+
+    async def _keeps_a_dropped_value(self, client: ResourceClient, kept: Assessment, arguments: Arguments) -> bool:
+        """An argument that was unknown may have come out as null."""
+        stored, values = self._apply.recorder.state.objects[client.address], kept.attempt.planned.value
+        lingering = partial(left_out, stored, client, configured=arguments.value, before=kept.prior.value, kept=values)
+        return bool(lingering(new=NULL) and lingering(new=(await client.plan(None, arguments)).planned.value))
 
     def _follows_an_update(self, address: Instance) -> bool:
         """Whether this run has written to a server something that the object depends on."""
