@@ -269,8 +269,9 @@ class Namespace:
         return self._watch.over(partial(evaluate, expression, scope), expression, scope)
 
     def _named(self, module: ModuleInstance, expression: Expression, scope: Scope) -> Value:
-        value = self._evaluate(expression, scope)
-        return self._run.drawn.first(module, expression, scope, value) if self.across_rounds else value
+        if self.across_rounds:
+            return self._run.drawn.first(module, expression, scope, self._evaluate)
+        return self._evaluate(expression, scope)
 
     def _scope_with(self, resolve: Callable[[Reference], Value], module: ModuleInstance) -> Scope:
         scope = Scope(resolve, self.scope(module).functions, {})
@@ -294,7 +295,7 @@ class Namespace:
         declared = self.module(module)
         block = declared.calls[name] if isinstance(name, str) else declared.resources[name]
         try:
-            return expand(block, lambda expression: self._evaluate(expression, self.scope(module)))
+            return expand(block, lambda expression: self._named(module, expression, self.scope(module)))
         except UnknownRepetition as unknown:
             if not self.open_keys or (only_from_calls(unknown.origins) and not is_open(module)):
                 raise

@@ -451,15 +451,20 @@ def test_an_id_that_is_an_argument_is_unknown_when_that_changes(monkeypatch, id_
     assert actions(stack.plan(edited)) == {"fake_tenant.t": "update"}, "the name stays, so the id does"
 
 
-@pytest.mark.parametrize("drawn", ["local.drawn", "module.m.given", "module.m.own"])
+@pytest.mark.parametrize(
+    "drawn", ["local.drawn", "local.text", "local.both.id", "module.m.given", "module.m.own", "module.each.a.given"]
+)
 def test_every_round_writes_the_same_value_of_a_name_that_calls_uuid(drawn):
     files = SERVERS + 'locals { drawn = "${uuid()}${fake_loose.vm[0].id}" }\n'
     files += 'module "m" {\n source = "./m"\n given = uuid()\n}\n'
+    files += 'module "each" {\n source = "./each"\n for_each = { a = uuid() }\n given = each.value\n}\n'
+    files += 'locals {\n form = "$${uuid()}"\n text = templatestring(local.form, {})\n'
+    files += ' both = { id = uuid(), set = toset([sensitive(uuid()), "a"]), found = fileexists("absent") }\n}\n'
     files += thing("loose", "now", note=drawn) + thing("loose", "later", count=f"length({IDS}) - 1", note=drawn)
     module = 'variable "given" {}\noutput "given" { value = var.given }\noutput "own" { value = uuid() }\n'
     stack, notes = Stack(), set()
     for _ in range(2):
-        plan = stack.plan({"main.tf": files, "m/main.tf": module}, **FIRST if notes else {})
+        plan = stack.plan({"main.tf": files, "m/main.tf": module, "each/main.tf": module}, **FIRST if notes else {})
         assert plan.postponed and not stack.apply(plan).errored
         notes |= {stack.cloud.named(name)["note"] for name in ("now", "later")}
     assert len(notes) == 2, "one for each apply"

@@ -33,7 +33,8 @@ def evaluate(expression: Expression, scope: Scope) -> Value:
 
 def is_pure(expression: Expression) -> bool:
     """Whether it calls no function that may give another result for the same arguments."""
-    return not Compiler(frozenset()).names_used(expression)
+    bound = frozenset(["count", "each"])
+    return Compiler(bound).names_used(expression) <= bound
 
 
 def with_values(diagnostic: Diagnostic, expression: Expression, scope: Scope) -> Diagnostic:
