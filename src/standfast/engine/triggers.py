@@ -74,7 +74,7 @@ def may_fire(trigger: Trigger, change: Change) -> bool:
     """Terraform's answer, for which an unknown is a change."""
     if change.id_doubted and trigger.path == ("id",):
         return False
-    return change.action in (Action.UPDATE, Action.REPLACE) and _differs(
+    return change.action in (Action.UPDATE, Action.REPLACE) and differs(
         trigger, change.before, change.after, change.expected
     )
 
@@ -92,11 +92,11 @@ def fired(trigger: Trigger, change: Change, done: Action, value: Value) -> bool:
     So does an object that went with its parent and was made again.
     """
     if done in (Action.REPLACE, Action.CREATE):
-        return _differs(trigger, change.before, change.after)
-    return done is Action.UPDATE and _differs(trigger, change.before, value)
+        return differs(trigger, change.before, change.after)
+    return done is Action.UPDATE and differs(trigger, change.before, value)
 
 
-def _differs(trigger: Trigger, before: Value, *outcomes: Value) -> bool:
+def differs(trigger: Trigger, before: Value, *outcomes: Value) -> bool:
     return not trigger.path or not all(same(_watched(trigger, before), _watched(trigger, after)) for after in outcomes)
 
 

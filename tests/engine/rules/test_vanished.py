@@ -284,6 +284,22 @@ def test_a_child_that_was_deleted_since_the_plan_is_left_to_the_next():
     assert fates(stack) == ["delete vm", "create vm"]
 
 
+@pytest.mark.parametrize(("watched", "fires"), [("", True), (".note", True), (".name", False)])
+@pytest.mark.parametrize("reset", [False, True])
+def test_an_update_that_a_restore_calls_for_fires_triggers_in_the_next_plan(monkeypatch, reset, watched, fires):
+    files = thing("loose", "vm") + thing("clinger", "nic", parent="fake_loose.vm.name")
+    files += thing("loose", "user", parent="fake_loose.vm.name", note='"set"' if reset else "fake_clinger.nic.id")
+    files += thing("loose", "restart", lifecycle=f"replace_triggered_by = [fake_loose.user{watched}]")
+    stack, plan = planned(files)
+    user, delete = stack.cloud.named("user"), stack.cloud.delete
+    monkeypatch.setattr(stack.cloud, "delete", lambda id: (delete(id), reset and user.update(note="reset")))
+    warned = ("warning", "Another apply is needed", "fake_loose.restart") in said(stack.apply(plan))
+    assert fates(stack)[:2] == ["delete vm", "create vm"]
+    assert sorted(fates(stack)[2:]) == ["create nic", "update user"]
+    assert warned == fires
+    assert actions(stack.plan(files)) == ({"fake_loose.restart": "replace"} if fires else {})
+
+
 @pytest.mark.parametrize("reset", [False, True])
 def test_only_what_the_replacement_changed_is_repaired(monkeypatch, reset):
     stack, plan = planned(SURVIVOR)

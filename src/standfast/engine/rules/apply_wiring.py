@@ -220,10 +220,14 @@ class ApplyRules:
     async def before_update(
         self, client: ResourceClient, change: Change, assessment: Assessment, arguments: Arguments
     ) -> None:
-        if change.address not in self._bystanders.repairing:
+        announced = change.address not in self._bystanders.repairing
+        if announced:
             self._writing[change.address] = Action.UPDATE, arguments.value
             self._before_naming(change, arguments.value)
             self._gates.before_update(change, assessment.prior.value, assessment.attempt.planned.value)
+        if self._apply.applied.is_unforeseen(change.address):
+            before, after = assessment.prior.value, assessment.attempt.planned.value
+            await self._consequences.before_update(change.address, before, after, announced=announced)
         if "echoes" in self._on:
             await self._read_backs.before_update(client, assessment.current, arguments)
         self._read_backs.write_begins(client, arguments)

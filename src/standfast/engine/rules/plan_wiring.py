@@ -294,7 +294,7 @@ class _PassRules:
             decision = await self.claims_in(plan_pass).revise(request, decision, self.assess)
         if decision.assessment and request.client.address in self._arrivals.spared:
             decision.assessment.spared = decision.change.spared = decision.assessment.action is not Action.REPLACE
-        if self._on & {"gates", "shifts", "rounds"}:
+        if self._on & {"gates", "shifts", "rounds", "vanished"}:
             decision = await replace_if_due(
                 request, decision, plan_pass.inventory.state, self._arrivals.firing(request)
             )

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -18,8 +20,10 @@ from standfast.engine.rules.assess import assess
 from standfast.engine.rules.due import ANEW, with_triggered
 from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.scripts import has_script, undone_by
+from standfast.engine.triggers import Trigger, differs, triggers
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Value
 from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.client import Arguments
 from standfast.providers.lifecycle.difference import differing_paths, overlaps, part_at
@@ -53,6 +57,30 @@ class Consequences:
             if change.gate and change.action is Action.REPLACE
             if has_script(apply.phase.configuration.block(address.block))
         ]
+
+    @cached_property
+    def _watchers(self) -> dict[Instance, list[tuple[Change, Trigger]]]:
+        """For each object, the `replace_triggered_by` entries that name it."""
+        namespace, found = self._phase.namespace(self._applied.value), defaultdict(list)
+        for address, change in self._plan.changes.items():
+            block = self._phase.configuration.block(address.block)
+            if block and change.action in (Action.NOOP, Action.UPDATE, Action.REPLACE, Action.CREATE):
+                with suppress(Error):  # A restore has brought values that the plan never had, and it fails no step.
+                    for trigger in triggers(namespace, block, address):
+                        found[trigger.address].append((change, trigger))
+        return found
+
+    async def before_update(self, address: Instance, before: Value, after: Value, *, announced: bool) -> None:
+        """Store the triggers of an update that a restore calls for or alters, as Terraform's next apply fires them."""
+        objects, due = self._recorder.state.objects, {}
+        for change, trigger in self._watchers.get(address, ()):
+            watcher, foreseen = change.address, announced and address in change.triggered_by
+            if watcher in objects and not foreseen and differs(trigger, before, after):
+                due[watcher] = with_triggered(objects[watcher], [str(address)])
+                if change.action is not Action.REPLACE or watcher in self._applied.created:
+                    self._phase.report([another_apply(self._phase, watcher)])
+        if due:
+            await self._recorder.record(due)
 
     def note(self, written: Instance) -> None:
         """If the object was made anew, record that now, and beside the schedule: the run may be killed."""
