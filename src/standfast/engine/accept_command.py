@@ -15,7 +15,6 @@ from standfast.engine.rules.assess import assess
 from standfast.engine.rules.echoes.differences import Difference, differences
 from standfast.engine.rules.echoes.records import ACCEPTED, Sighting, read_records, write_records
 from standfast.engine.rules.owners.claims import Claims
-from standfast.engine.rules.owners.members import attribute_of
 from standfast.engine.rules.protection.checks import with_protection
 from standfast.engine.run import Run
 from standfast.engine.single_object import Reached, reach
@@ -24,7 +23,7 @@ from standfast.language.values.model import NULL, SENSITIVE, Value, mark
 from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.client import Arguments
 from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at
-from standfast.providers.lifecycle.private import has_room, join_private, split_private
+from standfast.providers.lifecycle.private import attribute_of, has_room, join_private, split_private
 from standfast.providers.lifecycle.resource_object import ResourceObject, encode
 from standfast.state.model import State
 

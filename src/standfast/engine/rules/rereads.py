@@ -21,6 +21,7 @@ from standfast.language.values.model import Value
 from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.client import ResourceClient
 from standfast.providers.lifecycle.difference import differing_paths, is_empty, overlaps, part_at
+from standfast.providers.lifecycle.private import attribute_of
 from standfast.providers.lifecycle.resource_object import ResourceObject
 
 # An API may not list an object while its new parent starts, so "gone" takes a read before and after each of these.
@@ -194,7 +195,14 @@ class Rereads:
         if address in self._reappeared:
             return [path for path in paths if _only_lost(part_at(before, path), part_at(found.value, path))]
         # A member that a collection has gained may be the work of a sibling in this run, which a repair would undo.
-        return [path for path in paths if not _only_gained(part_at(before, path), part_at(found.value, path))]
+        # So may any change but a loss, in a collection that siblings are known to share.
+        shared = [(attribute_of(record),) for record in found.shared]
+        sides = {path: (part_at(before, path), part_at(found.value, path)) for path in paths}
+        return [
+            path
+            for path, pair in sides.items()
+            if not _only_gained(*pair) and (_only_lost(*pair) or not overlaps(path, shared))
+        ]
 
     def _may_be_work(self, address: Instance, path: Path, now: Value) -> bool:
         """It changed after the reset was seen, or it is more than a loss and a script may have run before that."""

@@ -35,6 +35,11 @@ class Remembered(msgspec.Struct, frozen=True):
     commands: tuple[str, ...] = ()
 
 
+def attribute_of(shared: str) -> str:
+    """The attribute that a member in `Remembered.shared` belongs to."""
+    return shared.partition(" ")[0]
+
+
 def has_room(private: bytes) -> bool:
     return _as_object(private) is not None
 

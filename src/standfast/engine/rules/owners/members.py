@@ -39,10 +39,6 @@ class Member(Struct):
         return f"{self.path[0]} {hashlib.sha256(data).hexdigest()[:24]}"
 
 
-def attribute_of(digest: str) -> str:
-    return digest.partition(" ")[0]
-
-
 def members_of(block: BlockSchema, value: Value, path: Path = ()) -> Iterator[Member]:
     """Of each list, set and map that can be configured. A block that can stand only once is looked into instead."""
     for name, part in value.items() if isinstance(value, ObjectValue) else ():
