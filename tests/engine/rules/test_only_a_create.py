@@ -1,11 +1,13 @@
 """An object is not kept or moved in silence if Terraform's new one would have something that it lacks."""
 
 import pytest
+from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
 from standfast.language.values.model import Null
 from tests.engine.rules.test_gates import LETTER, site, sized, started
 from tests.engine.rules.test_knock_on_effects import scripted
+from tests.support.echoing_api import Api, _Provider, item
 from tests.support.fake_cloud import FakeProvider, actions, errors, fates, thing
 
 
@@ -98,3 +100,19 @@ def test_an_object_on_a_server_is_not_destroyed_for_an_edited_command():
 def test_a_new_type_is_no_move_if_the_object_would_keep_a_dropped_value(lingering, now, moves):
     plan = started(thing("named", "db", note='"pinned"')).plan(thing("named_v1", "db", **now))
     assert actions(plan) == ({} if moves else {"fake_named.db": "delete", "fake_named_v1.db": "create"})
+
+
+def test_a_block_that_is_left_out_counts_as_an_argument_does(monkeypatch):
+    api = Api()
+    api.converge(item(body='disk { label = "x" }'))
+    plan = _Provider.plan
+
+    async def keeping(self, kind, prior, proposed, config, meta):
+        if not isinstance(prior.value, Null):
+            proposed = type(proposed)({**proposed, "disk": prior.value["disk"]})
+        return replace(await plan(self, kind, prior, proposed, config, meta), legacy=True)
+
+    monkeypatch.setattr(_Provider, "plan", keeping)
+    plan_of_move = api.plan(item().replace('"fake_item" "a"', '"fake_item" "b"'))
+    assert errors(plan_of_move) == ["An edit has two readings"]
+    assert "would keep its disk" in plan_of_move.diagnostics[0].detail

@@ -17,9 +17,11 @@ def left_out(
     last, block = LastApplied.of(stored), client.block
     if not last.inputs or not block or block.ignore_all_changes or block.prevent_destroy:
         return None
-    for name in hashes_in(last.arguments).keys() & client.schema.block.attributes.keys():
+    schema = client.schema.block
+    for name in sorted(hashes_in(last.arguments).keys() & {*schema.attributes, *schema.blocks}):
         wanted, old, staying, fresh = (part_at(value, (name,)) for value in (configured, before, kept, new))
         lingers = not is_empty(old) and same(old, staying) and not same(old, fresh)
-        if isinstance(wanted, Null) and lingers and (name,) not in block.ignore_changes:
+        unset = isinstance(wanted, Null) or (name in schema.blocks and is_empty(wanted))
+        if unset and lingers and (name,) not in block.ignore_changes:
             return name
     return None
