@@ -628,3 +628,19 @@ def test_a_counted_module_moves_when_its_objects_confirm_the_whole_member():
     plan = started(files(["ann", "bob", "cy"])).plan(files(["ann", "cy"]))
     assert set(actions(plan).values()) == {"delete"}
     assert plan.changes[at("module.user[1].fake_loose.password")].moved_from == at("module.user[2].fake_loose.password")
+
+
+@pytest.mark.parametrize("refused", ["a", None])
+def test_a_new_member_does_not_inherit_the_objects_that_a_failed_apply_left(refused):
+    stack = started(accounts("abc"))
+    before = passwords(stack)
+    stack.cloud.refuse = lambda operation, name: (operation, name) == ("delete", refused)
+    assert stack.apply(stack.plan(accounts("bc"))).errored
+    stack.cloud.refuse = lambda operation, name: False
+    assert not stack.plan(accounts("bca")).errored
+    plan = stack.plan(accounts("bcd"))
+    assert errors(plan) == TWO_READINGS
+    run(stack, readings(plan)[0])
+    stack.converge(accounts("bcd"))
+    assert passwords(stack).keys() == {"b", "c", "d"}
+    assert passwords(stack)["d"] not in before.values()

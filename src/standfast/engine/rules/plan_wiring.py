@@ -132,7 +132,10 @@ class PlanRules:
             if found := await find_new_types(plan_pass):
                 self._new_types = found
                 plan_pass = await self._plan({}, frozenset(), Arrivals())
-        changing = any(place.current and place.change.action is not Action.NOOP for place in plan_pass.places.values())
+        changing = any(
+            place.current and (place.change.action is not Action.NOOP or place.current.left_with)
+            for place in plan_pass.places.values()
+        )
         if (
             "shifts" in self._on
             and plan_pass.inputs.options.mode == "normal"

@@ -13,6 +13,7 @@ from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action, Note
 from standfast.engine.rules.scripts import has_script
 from standfast.engine.rules.shifts.finder import any_string_moved
+from standfast.engine.rules.shifts.matching import LEFT
 from standfast.engine.rules.shifts.names import name_matches
 from standfast.engine.rules.shifts.review import givers
 from standfast.engine.rules.shifts.trial import Trial
@@ -28,7 +29,8 @@ def annotate(trial: Trial) -> None:
     for original in sorted(trial.evicted(), key=Instance.order):
         evidence[original] = "its member left the list, and another has moved to its address"
         if (place := trial.place(original)) and place.current:
-            change, marked = place.change, replace(place.current, left_with=marks.get(original, ()))
+            own = marks.get(original, ())
+            change, marked = place.change, replace(place.current, left_with=own and (*own, LEFT))
             change.evicted = True
             if change.reason == "delete_because_no_move_target":
                 change.reason = "delete_because_no_resource_config"

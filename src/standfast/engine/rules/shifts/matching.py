@@ -29,6 +29,8 @@ from standfast.providers.lifecycle.resource_object import all_sensitive
 
 # An argument of one column of a table.
 Cell: TypeAlias = tuple[Instance, Path]
+# Among the marks of an object whose member left, as against one of a row that was half made.
+LEFT = "left"
 
 
 class RowMatch(Struct):
@@ -108,13 +110,13 @@ class RowMatcher:
         """Rows that a failed apply left half deleted or half made, whose member is in the list."""
         holders: dict[str, set[Key]] = defaultdict(set)
         marks = {
-            old: {mark for p in self._table.stored(old).values() if p.current for mark in p.current.left_with}
+            old: {mark for p in self._table.stored(old).values() if p.current for mark in p.current.left_with} - {LEFT}
             for old in olds
         }
         for new in news if any(marks.values()) else ():
             for column, place in self._table.configured(new).items():
                 for path, leaf in place.configured_leaves():
-                    holders[_digest((column, path), leaf)].add(new)
+                    holders[mark_of((column, path), leaf)].add(new)
         fits = {old: set.intersection(*(holders[mark] for mark in own)) for old, own in marks.items() if own}
         claims = Counter(new for found in fits.values() for new in found)
         evidence = "its member is back in the list"
@@ -129,7 +131,7 @@ class RowMatcher:
         row = self._table.rows.get(key, {})
         return tuple(
             sorted(
-                _digest((column, path), side(place, path))
+                mark_of((column, path), side(place, path))
                 for column, path in cells
                 if (place := row.get(column)) and texts(side(place, path)) and not _is_secret(place, path)
             )
@@ -242,5 +244,5 @@ def _is_secret(place: Place, path: Path) -> bool:
     return overlaps(path, [*stored, *configured])
 
 
-def _digest(cell: Cell, value: Value) -> str:
+def mark_of(cell: Cell, value: Value) -> str:
     return hashlib.sha256(repr((str(cell[0]), cell[1], texts(value))).encode()).hexdigest()[:16]

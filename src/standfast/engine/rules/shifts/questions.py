@@ -70,6 +70,17 @@ class Questions:
         )
         return _stop({old: places[old] for old in shift.moves if old in places}, detail)
 
+    def left_or_renamed(self, places: Mapping[Instance, Place], moves: Mapping[Instance, Instance]) -> Diagnostic:
+        """`moves` take the objects that an earlier apply failed to delete out of a new member's way."""
+        commands = "\n".join(_move(self._origins.get(old, old), new) for old, new in moves.items())
+        detail = (
+            f"An earlier apply was to destroy {first_few(list(map(str, places)), 5)} for a member that left its list, "
+            "and did not get to it. Another member now has that index. Nothing was changed.\n\n"
+            f"If the old objects are to be destroyed, and the member is new, run this and apply again:\n{commands}\n\n"
+            f"If the member is to take them over, run the same command with:\n  {self._without_shifts}"
+        )
+        return _stop(places, detail)
+
     def _commands(self, edit: ListEdit, moves: Mapping[Key, Key], *, by_name: bool = False) -> str:
         """Make these moves, and put every other row that left past the end of the list, where it is destroyed."""
         table = edit.table

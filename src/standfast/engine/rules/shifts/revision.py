@@ -18,6 +18,7 @@ from standfast.engine.rules.shifts.arrivals import Arrivals
 from standfast.engine.rules.shifts.candidates import Limits, Planned
 from standfast.engine.rules.shifts.finder import find_shifts
 from standfast.engine.rules.shifts.imports import duplicate_imports, judge_duplicate
+from standfast.engine.rules.shifts.leavers import inheritances
 from standfast.engine.rules.shifts.questions import Questions
 from standfast.engine.rules.shifts.review import objections
 from standfast.engine.rules.shifts.stops import refusals, stops
@@ -54,6 +55,8 @@ async def revise(first: PlanPass, replan: Replan, doubts: Iterable[Doubt]) -> Pl
     annotate(trial)
     last = trial.last
     last.phase.report([*stops(trial), *refusals(trial, refused.values())])
+    if not has_errors(last.phase.diagnostics):
+        last.phase.report(inheritances(trial))
     # An object would come to the index of the member that is in doubt, so that member is now elsewhere.
     arrivals = (new for made, _ in refused.values() for row in made.shift.rows for new in row.moves.values())
     displaced = doubted.intersection(arrivals)
