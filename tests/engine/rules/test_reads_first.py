@@ -37,14 +37,15 @@ def test_so_is_one_that_the_postponed_object_comes_to_depend_on():
 
 
 @pytest.mark.parametrize("edited", ["", thing("named", "old", note='"new"')])
-def test_a_postponed_data_source_is_read_before_an_object_that_it_spells_otherwise_changes(monkeypatch, edited):
+@pytest.mark.parametrize("key", ["old", "path/to/old"])
+def test_a_postponed_data_source_is_read_before_the_object_that_it_reads_changes(monkeypatch, edited, key):
     async def read_data(self, kind, config, meta):
         found = self.cloud.named(config["key"].removeprefix("path/to/"))
         return Reply(ObjectValue(key=config["key"], value=found["note"] if found else "gone"))
 
     monkeypatch.setattr(FakeProvider, "read_data", read_data)
     stack = applied(cluster() + thing("named", "old", note='"precious"'))
-    copy = 'data "fake_lookup" "old" {\n provider = fake.in\n key = "path/to/old"\n}\n'
+    copy = f'data "fake_lookup" "old" {{\n provider = fake.in\n key = "{key}"\n}}\n'
     copy += thing("loose", "copy", note="data.fake_lookup.old.value")
     outcome = stack.apply(stack.plan(cluster("2") + edited + copy), "saved")
     assert not outcome.errored and stack.cloud.named("copy")["note"] == "precious"

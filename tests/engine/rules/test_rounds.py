@@ -500,21 +500,6 @@ def test_every_round_writes_the_same_ephemeral_value_unless_its_lease_has_ended(
     assert len(written) == 3 and len(set(written)) == (2 if lease else 1)
 
 
-@pytest.mark.parametrize("edited", ["", thing("named", "old", note='"new"')])
-def test_a_postponed_data_source_is_read_before_the_object_that_it_names_changes(monkeypatch, edited):
-    async def read_data(self, kind, config, meta):
-        found = self.cloud.named(config["key"])
-        return Reply(ObjectValue(key=config["key"], value=found["note"] if found else "gone"))
-
-    monkeypatch.setattr(FakeProvider, "read_data", read_data)
-    stack = applied(cluster() + thing("named", "old", note='"precious"'))
-    copy = 'data "fake_lookup" "old" {\n provider = fake.in\n key = "old"\n}\n'
-    copy += thing("loose", "copy", note="data.fake_lookup.old.value")
-    outcome = stack.apply(stack.plan(cluster("2") + edited + copy), "saved")
-    assert not outcome.errored and stack.cloud.named("copy")["note"] == "precious"
-    assert ("update old" if edited else "delete old") in fates(stack)
-
-
 def test_an_error_under_unknown_settings_is_met_again_with_the_real_ones(monkeypatch):
     async def picky(self, config):
         return Reply(diagnostics=[Diagnostic("no route to localhost")] * isinstance(config["endpoint"], Unknown))
