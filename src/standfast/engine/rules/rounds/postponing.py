@@ -17,7 +17,6 @@ from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.repetition import only_from_calls
 from standfast.engine.rules.rounds.earlier import Earlier, known_part
-from standfast.engine.rules.rounds.own_drift import leave_harmful_drift
 from standfast.engine.rules.rounds.unknown_settings import stored_settings, without_settings
 from standfast.engine.spare_settings import without_spare_unknowns
 from standfast.language.values.model import EPHEMERAL, Origin, Unknown, Value, is_known, mark, origins_of
@@ -101,6 +100,8 @@ class Postponing:
             try:
                 await plan(address)
                 if self.earlier and address in self.earlier.unchanged:
+                    from standfast.engine.rules.rounds.own_drift import leave_harmful_drift  # Not in a plain plan.
+
                     leave_harmful_drift(self.plan_pass, address)
             except Deferred as deferred:
                 self._deferred(address, deferred, declared=declared)
