@@ -9,7 +9,7 @@ from standfast.addresses import BUILT_IN, ConfigResource, Instance
 from standfast.engine.assessment import Assessment
 from standfast.engine.jobs import jobs_for
 from standfast.engine.phase import Phase
-from standfast.engine.plan.model import Action, Change, Note
+from standfast.engine.plan.model import Action, Change, Gate, Note
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import WORD, configurable, is_local
@@ -75,14 +75,12 @@ def _before_a_write(phase: Phase, changes: Mapping[Instance, Change]) -> dict[In
     # An update runs no provisioner, so one of a `terraform_data` changes only the state.
     real = (c for c in sure if c.action is not Action.UPDATE or c.provider.provider.canonical != BUILT_IN)
     writes = {change.address.block: change.address for change in real if may_undo_work(phase, change)}
-    for address, change in changes.items():
-        block = block_of(address.block)
-        if not (block and change.gate and change.action is Action.REPLACE and has_destroy_script(block)):
+    for change, gate in _deletable_gates(phase, changes):
+        if not has_destroy_script(block_of(change.address.block)):
             continue
-        sources = _sources(change)
-        needed = writes.keys() & sources.union(*map(phase.graph.ancestors, sources))
-        if needed and not (block.prevent_destroy or change.create_before_destroy):
-            found[address] = writes[min(needed, key=str)]
+        sources = _sources(change, gate)
+        if needed := writes.keys() & sources.union(*map(phase.graph.ancestors, sources)):
+            found[change.address] = writes[min(needed, key=str)]
     return found
 
 
@@ -99,21 +97,26 @@ def _before_a_script(phase: Phase, changes: Mapping[Instance, Change]) -> Iterat
         updates = [c for a, c in changes.items() if a.block in blocks and c.action is Action.UPDATE] if needed else []
         return needed, _dropped_words(phase, updates)
 
-    for address, change in changes.items() if scripts else ():
-        block = block_of(address.block)
-        if not (block and change.gate and change.action is Action.REPLACE):
+    for change, gate in _deletable_gates(phase, changes) if scripts else ():
+        if is_local(phase, change.provider):
             continue
-        if block.prevent_destroy or change.create_before_destroy or is_local(phase, change.provider):
-            continue
-        (needed, dropped), before = behind(_sources(change)), unmark_deep(change.before)[0]
-        if any(dropped & _words(part_at(before, path)) for path in change.gate.paths):
-            yield address, scripts[min(needed, key=str)]
+        (needed, dropped), before = behind(_sources(change, gate)), unmark_deep(change.before)[0]
+        if any(dropped & _words(part_at(before, path)) for path in gate.paths):
+            yield change.address, scripts[min(needed, key=str)]
 
 
-def _sources(change: Change) -> frozenset[ConfigResource]:
+def _deletable_gates(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Change, Gate]]:
+    """The gated replacements whose delete could come before the value is known."""
+    for address, change in changes.items():
+        if change.gate and change.action is Action.REPLACE and not change.create_before_destroy:
+            block = phase.configuration.block(address.block)
+            if block and not block.prevent_destroy:
+                yield change, change.gate
+
+
+def _sources(change: Change, gate: Gate) -> frozenset[ConfigResource]:
     """The blocks that the gated values come from."""
-    assert change.gate
-    origins = (origin for path in change.gate.paths for origin in change.unknown_inputs.get(str(path[0]), ()))
+    origins = (origin for path in gate.paths for origin in change.unknown_inputs.get(str(path[0]), ()))
     return frozenset(origin.subject.block for origin in origins if isinstance(origin.subject, Instance))
 
 
