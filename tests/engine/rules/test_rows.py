@@ -266,25 +266,27 @@ def test_a_target_moves_no_part_of_a_row():
     assert moved(started(files("abc")).plan(files("bc"), targets=(parse_target("fake_named.user"),))) == []
 
 
-@pytest.mark.parametrize("refused", ["b", None])
-def test_a_failed_apply_and_a_revert_lose_nothing(refused):
+def after_a_refused_delete(members, refused):
+    """The list has gone from a, b and c to these members. It also gives the passwords from before."""
     stack = started(accounts("abc"))
     before = passwords(stack)
     stack.cloud.refuse = lambda operation, name: (operation, name) == ("delete", refused)
-    assert stack.apply(stack.plan(accounts("ac"))).errored
-    assert not any(stored.tainted for stored in stack.state.objects.values())
+    assert stack.apply(stack.plan(accounts(members))).errored
     stack.cloud.refuse = lambda operation, name: False
+    return stack, before
+
+
+@pytest.mark.parametrize("refused", ["b", None])
+def test_a_failed_apply_and_a_revert_lose_nothing(refused):
+    stack, before = after_a_refused_delete("ac", refused)
+    assert not any(stored.tainted for stored in stack.state.objects.values())
     stack.converge(accounts("abc"))
     assert passwords(stack) == before
     assert not any(stored.private for stored in stack.state.objects.values())
 
 
 def test_what_a_failed_apply_left_of_a_row_does_not_go_to_a_newcomer():
-    stack = started(accounts("abc"))
-    before = passwords(stack)
-    stack.cloud.refuse = lambda operation, name: (operation, name) == ("delete", None)
-    assert stack.apply(stack.plan(accounts("ac"))).errored
-    stack.cloud.refuse = lambda operation, name: False
+    stack, before = after_a_refused_delete("ac", None)
     plan = stack.plan(accounts("axc"))
     assert errors(plan) == TWO_READINGS
     run(stack, readings(plan)[1])
@@ -632,11 +634,7 @@ def test_a_counted_module_moves_when_its_objects_confirm_the_whole_member():
 
 @pytest.mark.parametrize("refused", ["a", None])
 def test_a_new_member_does_not_inherit_the_objects_that_a_failed_apply_left(refused):
-    stack = started(accounts("abc"))
-    before = passwords(stack)
-    stack.cloud.refuse = lambda operation, name: (operation, name) == ("delete", refused)
-    assert stack.apply(stack.plan(accounts("bc"))).errored
-    stack.cloud.refuse = lambda operation, name: False
+    stack, before = after_a_refused_delete("bc", refused)
     assert not stack.plan(accounts("bca")).errored
     plan = stack.plan(accounts("bcd"))
     assert errors(plan) == TWO_READINGS
