@@ -220,3 +220,11 @@ def test_a_postponed_script_is_undone_before_a_waiting_replacement_of_its_parent
     stack = applied(files(1))
     stack.converge(files(2))
     assert fates(stack).index("delete script") < fates(stack).index("delete db")
+
+
+@pytest.mark.parametrize(("expired", "order"), [(False, -1), (True, 1)])
+def test_without_a_refresh_stored_settings_are_used_for_a_delete_only_if_they_work(expired, order):
+    stack = applied(cluster() + inside("app"))
+    stack.cloud.refuse = lambda _, name: expired and name == "app" and stack.cloud.named("cluster")["note"] == "1"
+    stack.converge(cluster("2"), refresh=False)
+    assert fates(stack) == ["update cluster", "delete app"][::order]

@@ -54,7 +54,7 @@ class Apply:
                 self.phase.report(in_doubt(doubt.address).diagnostics)
                 self.schedule.refuse(doubt.address)
         try:
-            await drive(self.phase, self.schedule, self._hooks.perform, self._hooks.resolve)
+            await drive(self.phase, self.schedule, self._hooks.perform, self._hooks.resolve, self._hooks.when_quiet)
             await self._hooks.after_schedule()
             await self.data.read_for_checks()
             await self._conclude()

@@ -13,6 +13,9 @@ from standfast.engine.schedule.schedule import Schedule, Stall
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.engine.slots import lent
 
+# When no step has ended for this long, one of them may be polling for a write that has not started.
+QUIET_SECONDS = 5
+
 
 class ChildrenFirst(Exception):
     """The step is to run again once these objects are deleted."""
@@ -40,6 +43,7 @@ async def drive(
     schedule: Schedule,
     perform: Callable[[Step], Awaitable[None]],
     resolve: Callable[[Stall], Awaitable[None]] | None = None,
+    when_quiet: Callable[[], None] = lambda: None,
 ) -> None:
     """A step that has begun is always waited for, even after a bug in another: its result must reach the state."""
     running: dict[asyncio.Future[None], Step] = {}
@@ -76,7 +80,13 @@ async def drive(
             continue
         phase.slots.steps.release()
         if running:
-            conclude(await ended.get())
+            try:
+                async with asyncio.timeout(QUIET_SECONDS):
+                    first = await ended.get()
+            except TimeoutError:
+                when_quiet()
+            else:
+                conclude(first)
         elif bugs:
             raise bugs[0]
         elif schedule.over:

@@ -44,6 +44,9 @@ class ApplyHooks(Protocol):
     async def resolve(self, stall: Stall) -> None:
         """No step can start, as deletes and gates wait for one another, or the rules hold some back."""
 
+    def when_quiet(self) -> None:
+        """Steps are running, and none has ended for a while. One may be polling for what the rules hold back."""
+
     async def after_schedule(self) -> None: ...
 
     def close(self) -> None:

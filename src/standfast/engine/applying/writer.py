@@ -64,6 +64,8 @@ class Writer:
         self._updated: set[Instance] = set()
         # A delete may be tried twice, and its provisioners run once.
         self._provisioned: set[Instance] = set()
+        # The objects with a provisioner that is running now.
+        self.provisioning: set[Instance] = set()
 
     def has(self, address: Instance) -> bool:
         return address in self._recorder.state.objects
@@ -272,6 +274,7 @@ class Writer:
             settings, connection = evaluate(provisioner)
             say(kind := provisioner.type, "start")
             surroundings = run.directory, run.environment, partial(say, kind, "progress"), run.stopping
+            self.provisioning.add(address)
             try:
                 if kind == "local-exec":
                     await run_local_exec(settings, *surroundings)
@@ -289,6 +292,8 @@ class Writer:
                 if not provisioner.continue_on_failure:
                     raise
                 self._phase.report(as_warnings(error.diagnostics))
+            finally:
+                self.provisioning.discard(address)
 
 
 def _succeeded(written: Written) -> ResourceObject:

@@ -9,7 +9,7 @@ from standfast.addresses import Instance
 from standfast.diagnostics import Error
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.hooks import Write
-from standfast.engine.applying.writer import Refused
+from standfast.engine.applying.writer import Refused, ScriptFailed
 from standfast.engine.assessment import Assessment
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
@@ -157,8 +157,12 @@ class ApplyRules:
                     await self.perform(step)
                     return
                 suggest_replacing_itself(error, change)
-            spared = self._spared.children(address, action)
-            suggest_replacing(error, address, (child for child in spared if child not in self._gates.replacing))
+            spared = (child for child in self._spared.children(address, action) if child not in self._gates.replacing)
+            suggest_replacing(error, f"an object still uses {address}", spared)
+            raise
+        except ScriptFailed as error:
+            cause = "an object which Terraform would have destroyed is in the provisioner's way"
+            suggest_replacing(error, cause, self._early_gates.waiting_for(address.block))
             raise
 
     async def resolve(self, stall: Stall) -> None:
@@ -167,6 +171,11 @@ class ApplyRules:
         else:
             await self._read_backs.conclude()
             await self._planned_work.release(partial(self._restore_pass.restore, children=self._children, last=False))
+
+    def when_quiet(self) -> None:
+        self._apply.schedule.drop_precautions()
+        if self._apply.writer.provisioning:
+            self._planned_work.stop_waiting()
 
     async def after_schedule(self) -> None:
         apply, rereads = self._apply, self._rereads

@@ -14,6 +14,7 @@ from standfast.engine.schedule.ready import Ready
 from standfast.engine.schedule.steps import Dependencies, Job, Step, WaitReason, steps_for
 
 _CHILDREN = (WaitReason.CHILD_DELETED_FIRST, WaitReason.NEW_DEPENDENCY)
+_OPTIONAL = (WaitReason.DELAYED, WaitReason.PRECAUTION)
 
 
 class Stall(Struct):
@@ -42,6 +43,9 @@ class Schedule:
         self._rearranged = False
         self._hurried: set[Step] = set()
         self._unfailing: set[Step] = set()
+        # The barriers that writes wait for as a precaution, and those that none waits for any more.
+        self._precautions: dict[Step, None] = {}
+        self._lapsed: set[Step] = set()
         for step, waits in self._pending.items():
             for other in waits:
                 self._waiters[other].append(step)
@@ -113,7 +117,9 @@ class Schedule:
         self._started.discard(step)
         self._running.discard(step)
         for other in earlier:
-            if other in self._pending:
+            if other in self._pending and other not in self._lapsed:
+                if reason is WaitReason.PRECAUTION:
+                    self._precautions[other] = None
                 step.waits[other] = reason
                 self._waiters[other].append(step)
         if not step.waits:
@@ -164,15 +170,23 @@ class Schedule:
         while steps:
             if (step := steps.pop()) in self._pending and step not in self._hurried:
                 self._hurried.add(step)
-                self._stop_waiting(step, _waits_for(step, WaitReason.DELAYED))
+                self._stop_waiting(step, _waits_for(step, *_OPTIONAL))
                 steps += step.waits
+
+    def drop_precautions(self) -> None:
+        """Let the writes that wait only as a precaution start."""
+        for barrier in self._precautions:
+            for waiter in self._waiters.get(barrier, ()):
+                self._stop_waiting(waiter, [barrier])
+        self._lapsed.update(self._precautions)
+        self._precautions.clear()
 
     def untangle(self) -> bool:
         """When nothing can start, undo the cycles that putting steps back has made. False if there are none."""
         stuck = [step for cycle in self._cycles() for step in cycle] if self._rearranged else []
-        delayed = [step for step in stuck if _waits_for(step, WaitReason.DELAYED)]
+        delayed = [step for step in stuck if _waits_for(step, *_OPTIONAL)]
         for step in delayed:
-            self._stop_waiting(step, _waits_for(step, WaitReason.DELAYED))
+            self._stop_waiting(step, _waits_for(step, *_OPTIONAL))
         in_use = [] if delayed else [step for step in stuck if _waits_for(step, WaitReason.IN_USE)]
         for step in in_use:
             self.fail(step)
@@ -289,8 +303,8 @@ class Schedule:
         return step.kind == "delete" and not self._is_undecided(step)
 
 
-def _waits_for(step: Step, reason: WaitReason) -> list[Step]:
-    return [other for other, why in step.waits.items() if why is reason]
+def _waits_for(step: Step, *reasons: WaitReason) -> list[Step]:
+    return [other for other, why in step.waits.items() if why in reasons]
 
 
 def _addresses(steps: Iterable[Step]) -> list[Instance]:

@@ -20,11 +20,13 @@ from standfast.engine.schedule.digraph import components, reachable
 class WaitReason(IntEnum):
     """Why a step waits. Where the reasons form a cycle, the weakest gives way."""
 
-    # A delete is put off until its create can follow or an update has dropped its id, or a write until a gate has its
-    # value. Never on a cycle.
+    # A delete is put off until its create can follow or an update has dropped its id, or a write until others that
+    # Terraform has before it. Never on a cycle.
     DELAYED = -1
     # Added during the apply: a delete was refused, and is tried again after these writes.
     IN_USE = -2
+    # Added during the apply: a write that Terraform starts at once waits for a delete that might undo it.
+    PRECAUTION = -3
     # Added during the apply: a gated child must go before this step after all.
     CHILD_IN_THE_WAY = 1
     EVICTED_OBJECT_UNUSED = 2

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -75,12 +76,19 @@ class EarlyGates:
             if block in group.sources or block in group.upstream:
                 self._give_up_waiting(change, group)
                 self._replace_mentioned(change, group)
-                if block not in group.sources and any(map(group.texts.holding, names_of(change))):
-                    await self._follow_deletes(change, group, forecast=True)
             else:
-                self._wait(change, group.values, WaitReason.DELAYED)
+                self._wait(change, group.values, WaitReason.PRECAUTION)
                 if not apply.schedule.is_pending(group.values):
                     await self._follow_deletes(change, group, forecast=False)
+                    continue
+            if block not in group.sources and any(map(group.texts.holding, names_of(change))):
+                await self._follow_deletes(change, group, forecast=True)
+
+    def waiting_for(self, block: ConfigResource) -> Iterator[Instance]:
+        """The gated objects that are still there, as their values need this block's writes."""
+        for group in self._groups:
+            if block in group.sources or block in group.upstream:
+                yield from (gated.address for gated in group.gated if self._is_open(gated.address))
 
     async def _follow_deletes(self, change: Change, group: _Group, *, forecast: bool) -> None:
         apply = self._apply

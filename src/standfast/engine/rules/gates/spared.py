@@ -75,11 +75,10 @@ class Spared:
         return _is_spared(child) and (action is not Action.UPDATE or child.gate is not None or child.spared)
 
 
-def suggest_replacing(error: Error, parent: Instance, children: Iterable[Instance]) -> None:
-    if named := list(islice(children, _NAMED)):
-        flags = " ".join(shlex.quote(f"-replace={child}") for child in named)
-        hint = f"If the cause is that an object still uses {parent}, have it destroyed first: apply again with {flags}"
-        _add_hint(error, hint)
+def suggest_replacing(error: Error, cause: str, spared: Iterable[Instance]) -> None:
+    if named := list(islice(spared, _NAMED)):
+        flags = " ".join(shlex.quote(f"-replace={address}") for address in named)
+        _add_hint(error, f"If the cause is that {cause}, have it destroyed first: apply again with {flags}")
 
 
 def suggest_replacing_itself(error: Error, change: Change) -> None:

@@ -47,7 +47,7 @@ class Takeovers:
             if provider not in self._barriers:
                 late = (it for it in schedule.delayed if self._plan.changes[it].provider.provider.canonical == provider)
                 self._barriers[provider] = schedule.barrier("delete", late)
-            self._wait(self._barriers[provider])
+            self._wait(self._barriers[provider], WaitReason.PRECAUTION)
 
     def before_write(self, change: Change, wanted: Value) -> None:
         """It raises if deletes are to come first."""
@@ -61,7 +61,7 @@ class Takeovers:
             # On a guess the write goes on if the delete is refused: the old object may be waiting for it.
             if identity not in self._barriers:
                 self._barriers[identity] = self._apply.schedule.barrier("delete", self._hurry(identity))
-            self._wait(self._barriers[identity])
+            self._wait(self._barriers[identity], WaitReason.DELAYED)
 
     def _is_first_wait(self, change: Change, cause: Identity | ProviderAddress) -> bool:
         """Each is waited for once, as a wait on a cycle is given up."""
@@ -69,9 +69,9 @@ class Takeovers:
         self._waited.add((change.address, cause))
         return first
 
-    def _wait(self, barrier: Step) -> None:
+    def _wait(self, barrier: Step, reason: WaitReason) -> None:
         if self._apply.schedule.is_pending(barrier):
-            raise NotYet(barrier, WaitReason.DELAYED)
+            raise NotYet(barrier, reason)
 
     def _hurry(self, identity: Identity) -> list[Instance]:
         """The holders that Terraform may have deleted by now. A write that waits by instance can outrun a delete."""

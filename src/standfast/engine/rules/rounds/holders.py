@@ -139,8 +139,19 @@ class Holders:
             sources = self._phase.graph.behind_provider(self._pass.provider_of(address))
             if others and lost.isdisjoint(sources):
                 continue
-            if str(address.block) not in used and await self._open(holder := self._staying[address]):
+            holder = self._staying[address]
+            if str(address.block) not in used and await self._open(holder) and await self._is_within_reach(holder):
                 await self._delete(holder, None)
+
+    async def _is_within_reach(self, holder: _Stored) -> bool:
+        """Whether the stored settings still work. With a refresh, its provisional plan has shown that."""
+        assert holder.client and holder.current
+        if not self._pass.inputs.options.refresh:
+            try:
+                await replace(holder.client, report=lambda _: None).read(holder.current)
+            except Error:
+                return False
+        return True
 
     async def _delete_before_renames(self, renamed: list[tuple[Change, str]]) -> list[Change]:
         """Under its parent's old name it would not be found, and so never be deleted."""

@@ -11,10 +11,12 @@ from typing import Literal, TypeAlias
 
 from standfast.addresses import BUILT_IN, Instance
 from standfast.engine.nodes import Node
+from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import Children, names_given_up, names_of
 from standfast.engine.rules.rounds.postponing import Postponing
+from standfast.engine.rules.scripts import has_script
 from standfast.engine.schedule.digraph import reachable
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import strings
@@ -62,9 +64,33 @@ def _waiting(postponing: Postponing) -> set[Node]:
             and (change.provider in postponing.unknown_settings or (change.gate and change.address.block in protected))
         )
     }
-    now = _Ties(plan_pass).around(sources)
+    ties = _Ties(plan_pass)
+    now = ties.around(sources)
+    if any(_runs_a_script(phase, change) for change in changes if Node.of(change.address.block) in now):
+        now |= ties.around(_unrelated_creates(postponing, now))
     # An unchanged object goes with what it depends on, as its conditions need the new values.
     return phase.graph.downstream({Node.of(c.address.block) for c in changes if _is_change(c)} - now) - now
+
+
+def _runs_a_script(phase: Phase, change: Change) -> bool:
+    return change.action in (Action.CREATE, Action.REPLACE) and has_script(
+        phase.configuration.block(change.address.block)
+    )
+
+
+def _unrelated_creates(postponing: Postponing, now: set[Node]) -> set[Node]:
+    """The blocks that only gain objects, through other providers than the postponed ones. A script may poll for one."""
+    plan_pass = postponing.plan_pass
+    phase, providers = plan_pass.phase, {plan_pass.provider_of(a).provider.canonical for a in postponing.waits}
+    rest = [c for c in plan_pass.changes.values() if _is_change(c) and Node.of(c.address.block) not in now]
+    others = {
+        Node.of(change.address.block)
+        for change in rest
+        if change.action is not Action.CREATE
+        or change.provider.provider.canonical in providers
+        or _runs_a_script(phase, change)
+    }
+    return {Node.of(change.address.block) for change in rest} - phase.graph.downstream(others)
 
 
 def openers(postponing: Postponing, unread: Iterable[Instance]) -> set[Node]:

@@ -37,9 +37,9 @@ class PlannedWork:
     def __init__(self, apply: Apply, losses: Losses, is_writing: Callable[[Instance], bool]) -> None:
         """`is_writing` tells whether a create or an update has begun and not succeeded."""
         self._apply, self._losses, self._is_writing = apply, losses, is_writing
-        # The steps that go on when nothing else can run, and the barrier that holds them.
+        # The steps that go on when nothing else can run, and their barriers, by whether they have failed.
         self._held: dict[Step, Instance] = {}
-        self._barrier: Step | None = None
+        self._barriers: dict[bool, Step] = {}
         # A step waits once before its first try, and once after a failure.
         self._waited: set[Step] = set()
         self._retried: set[Step] = set()
@@ -88,9 +88,15 @@ class PlannedWork:
         refused = {address: self._failures[step].missed for step, address in held.items() if step in self._failures}
         wanted = losses.safe_to_restore(held.values(), refused)
         await restore(losses.waiting & losses.with_parents(wanted.union(*refused.values())))
-        assert self._barrier
-        self._apply.schedule.finish(self._barrier)
-        self._held, self._barrier = {}, None
+        for barrier in self._barriers.values():
+            self._apply.schedule.finish(barrier)
+        self._held, self._barriers = {}, {}
+
+    def stop_waiting(self) -> None:
+        """The steps that have not been tried go ahead without a restore, as in Terraform."""
+        if barrier := self._barriers.pop(False, None):
+            self._apply.schedule.finish(barrier)
+            self._held = {step: address for step, address in self._held.items() if step in self._failures}
 
     def conclude(self) -> None:
         """A failure stands if its step never ran again."""
@@ -111,8 +117,9 @@ class PlannedWork:
 
     def _hold(self, step: Step, address: Instance) -> NoReturn:
         self._held[step] = address
-        self._barrier = self._barrier or self._apply.schedule.closed_barrier()
-        raise NotYet(self._barrier, WaitReason.REQUIRED)
+        if (failed := step in self._failures) not in self._barriers:
+            self._barriers[failed] = self._apply.schedule.closed_barrier()
+        raise NotYet(self._barriers[failed], WaitReason.REQUIRED)
 
     def _may_repeat(self, address: Instance, error: Error) -> bool:
         """Not if the step has left an object half made, or may have."""
