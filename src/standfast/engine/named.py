@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from standfast.addresses import ModuleInstance
 from standfast.engine.conditions import check_assertions
-from standfast.engine.namespace import Namespace, is_open
+from standfast.engine.namespace import Namespace
 from standfast.engine.nodes import Node
 from standfast.engine.phase import Phase
+from standfast.engine.repetition import is_open
 
 
 def settle_named(phase: Phase, namespace: Namespace, node: Node) -> None:

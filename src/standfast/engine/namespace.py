@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
 
 from msgspec.structs import replace
 
-from standfast import limits
 from standfast.addresses import (
     ANY_KEY,
     ConfigResource,
@@ -25,6 +23,7 @@ from standfast.addresses import (
 )
 from standfast.diagnostics import Error, Range, did_you_mean
 from standfast.engine.checks import Checks
+from standfast.engine.declared_values import output_value, variable_value
 from standfast.engine.graph import Graph
 from standfast.engine.nodes import Node
 from standfast.engine.once import Once
@@ -34,8 +33,10 @@ from standfast.engine.repetition import (
     expand,
     expand_each,
     gather,
+    is_open,
     only_from_calls,
     provider_key,
+    refuse_too_many,
     unknown_bindings,
 )
 from standfast.engine.run import Run
@@ -51,25 +52,20 @@ from standfast.language.config.model import (
     Variable,
 )
 from standfast.language.evaluate.body import evaluate_body
-from standfast.language.evaluate.constraints import conform
 from standfast.language.evaluate.expression import evaluate, with_values
 from standfast.language.evaluate.references import Reference
 from standfast.language.evaluate.scope import Scope
 from standfast.language.functions.context import FunctionContext
 from standfast.language.hcl.nodes import Body, Expression
 from standfast.language.schema.model import BlockSchema, FunctionSchema
-from standfast.language.values.convert import ConversionError
 from standfast.language.values.model import (
     EPHEMERAL,
-    SENSITIVE,
     Null,
     ObjectValue,
     Unknown,
     Value,
-    flags,
     is_known,
     mark,
-    unmark,
 )
 
 
@@ -180,7 +176,7 @@ class Namespace:
             found: list[ModuleInstance] = []
             for parent in self.module_instances(path[:-1]):
                 found += [(*parent, (path[-1], key)) for key in self.expansion(parent, path[-1])]
-                _refuse_too_many(found, self.module(parent).calls[path[-1]].range)
+                refuse_too_many(found, self.module(parent).calls[path[-1]].range)
             return [module for module in found if self._run.substitutes.outputs(module) is None]
 
         return self._once.get(("instances", path), compute) if path else [()]
@@ -190,7 +186,7 @@ class Namespace:
         resource = block.address.resource
         for module in self.module_instances(block.address.module):
             found += [Instance(module, resource, key) for key in self.expansion(module, resource)]
-            _refuse_too_many(found, block.range)
+            refuse_too_many(found, block.range)
         return found
 
     def expansion(self, module: ModuleInstance, name: Resource | str) -> Expansion:
@@ -363,19 +359,7 @@ class Namespace:
 
     def _variable(self, module: ModuleInstance, name: str) -> Value:
         variable = self.module(module).variables[name]
-        given, place = self._given(module, variable)
-        if given is None or (isinstance(unmark(given)[0], Null) and not variable.nullable):
-            if variable.default is None:
-                raise _missing(variable, place, given is None)
-            value = variable.default
-        else:
-            value = _conformed(given, variable, f'variable "{name}"', place)
-        if flags(value) & EPHEMERAL and not variable.ephemeral:
-            detail = (
-                f'The variable "{name}" is given an ephemeral value, so it must be declared with `ephemeral = true`.'
-            )
-            raise Error("Ephemeral value not allowed", detail, place)
-        value = mark(value, variable.marks)
+        value = variable_value(variable, *self._given(module, variable))
         if not is_known(value):
             self._given_unknowns.add(module)
         if variable.validations and Node("var", module_path(module), name) in self._graph.validated_first:
@@ -404,23 +388,7 @@ class Namespace:
             raise Error("Ephemeral output not allowed", "A root module's outputs are stored.", output.range)
         scope, summary = self.scope(module), "Module output value precondition failed"
         self.check(module, f"output.{output.name}", output.preconditions, summary, scope)
-        value = _conformed(
-            self._named(module, output.value, scope), output, f'output "{output.name}"', output.value.range
-        )
-        if flags(value) & EPHEMERAL and not output.ephemeral:
-            cure = (
-                "Declare it with `ephemeral = true`."
-                if module
-                else "A root module's outputs are stored, so they cannot."
-            )
-            raise Error(
-                "Ephemeral value not allowed", f"This output holds an ephemeral value. {cure}", output.value.range
-            )
-        if flags(value) & SENSITIVE and not module and not output.sensitive:
-            detail = (
-                "This output holds a sensitive value. If you mean to export it, declare it with `sensitive = true`."
-            )
-            raise Error("Output refers to sensitive values", detail, output.range)
+        value = output_value(output, self._named(module, output.value, scope), in_root=not module)
         if module and module in self._given_unknowns and isinstance(value, int):
             self.early_outputs[module, output.name] = value
         return mark(self.planned_outputs.get((module, output.name), value), output.marks)
@@ -428,52 +396,5 @@ class Namespace:
     def _provider_function(
         self, module: Module, local_name: str, name: str
     ) -> tuple[FunctionSchema, Callable[..., Value]]:
-        if (requirement := module.requirements.get(local_name)) is None:
-            detail = (
-                f'"{local_name}" is not in this module\'s '
-                f"required_providers.{did_you_mean(local_name, module.requirements)}"
-            )
-            raise Error("Unknown provider function", detail)
-        functions = self._schemas.of(requirement.provider).functions
-        if name not in functions:
-            raise Error(
-                "Unknown provider function",
-                f'{requirement.provider} has no function "{name}".{did_you_mean(name, functions)}',
-            )
-        return functions[name], partial(self._run.launcher.call_function, requirement.provider, name)
-
-
-def is_open(module: ModuleInstance) -> bool:
-    """Whether it stands for instances whose keys are not known yet."""
-    return ANY_KEY in [key for _, key in module]
-
-
-def _refuse_too_many(found: list[Any], place: Range) -> None:
-    if len(found) > limits.INSTANCES:
-        raise Error(
-            "Too many instances",
-            f"Over all module instances, this block is past the limit of {limits.INSTANCES:,}.",
-            place,
-        )
-
-
-def _missing(variable: Variable, place: Range, absent: bool) -> Error:
-    if absent:
-        detail = (
-            f'The variable "{variable.name}" has no default. Give it a value with -var, -var-file or '
-            f"TF_VAR_{variable.name}."
-        )
-        return Error("No value for required variable", detail, place)
-    return Error(
-        "Required variable not set", f'The variable "{variable.name}" may not be null, and has no default.', place
-    )
-
-
-def _conformed(value: Value, declared: Variable | Output, what: str, place: Range) -> Value:
-    try:
-        return conform(value, declared.type, declared.defaults)
-    except ConversionError as error:
-        hidden = declared.marks or flags(value) & (SENSITIVE | EPHEMERAL)
-        reason = "it does not have the declared type" if hidden else error
-        summary = "Invalid value for input variable" if isinstance(declared, Variable) else "Invalid output value"
-        raise Error(summary, f"The value is not suitable for the {what}: {reason}.", place) from None
+        provider, schema = self._schemas.of_function(module, local_name, name)
+        return schema, partial(self._run.launcher.call_function, provider, name)

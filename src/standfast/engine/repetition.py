@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import TypeAlias
 
 from standfast import limits
-from standfast.addresses import Instance, Key
-from standfast.diagnostics import Error
+from standfast.addresses import ANY_KEY, Instance, Key, ModuleInstance
+from standfast.diagnostics import Error, Range
 from standfast.language.config.model import ModuleCall, ResourceBlock
 from standfast.language.hcl.nodes import Expression
 from standfast.language.values import model as values
@@ -149,3 +149,17 @@ def _members(expression: Expression, marked: Value) -> dict[str, Value]:
     if not all(isinstance(member, str) for member in value):
         raise invalid("is a set, so it must hold only strings, and no null")
     return {str(member): member for member in value}
+
+
+def is_open(module: ModuleInstance) -> bool:
+    """Whether it stands for instances whose keys are not known yet."""
+    return ANY_KEY in [key for _, key in module]
+
+
+def refuse_too_many(found: Sized, place: Range) -> None:
+    if len(found) > limits.INSTANCES:
+        raise Error(
+            "Too many instances",
+            f"Over all module instances, this block is past the limit of {limits.INSTANCES:,}.",
+            place,
+        )

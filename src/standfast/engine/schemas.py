@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from standfast.addresses import ProviderAddress, Resource
 from standfast.diagnostics import Error, Range, did_you_mean
-from standfast.language.config.model import Configuration, ResourceBlock
-from standfast.language.schema.model import ProviderSchemas, ResourceSchema
+from standfast.language.config.model import Configuration, Module, ResourceBlock
+from standfast.language.schema.model import FunctionSchema, ProviderSchemas, ResourceSchema
 from standfast.providers.interface import Launcher
 
 _NOUNS = {"managed": "resource type", "data": "data source", "ephemeral": "ephemeral resource"}
@@ -37,3 +37,16 @@ class Schemas:
             detail = f'The provider {provider} has no {noun} "{resource.type}".{did_you_mean(resource.type, known)}'
             raise Error(f"Invalid {noun}", detail, range)
         return schema
+
+    def of_function(self, module: Module, local_name: str, name: str) -> tuple[ProviderAddress, FunctionSchema]:
+        """For a call of `provider::local_name::name` in that module."""
+        if (requirement := module.requirements.get(local_name)) is None:
+            hint = did_you_mean(local_name, module.requirements)
+            raise Error(
+                "Unknown provider function", f'"{local_name}" is not in this module\'s required_providers.{hint}'
+            )
+        functions = self.of(requirement.provider).functions
+        if name not in functions:
+            detail = f'{requirement.provider} has no function "{name}".{did_you_mean(name, functions)}'
+            raise Error("Unknown provider function", detail)
+        return requirement.provider, functions[name]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from standfast.engine.namespace import is_open
 from standfast.engine.nodes import Node
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, PlanOptions
@@ -10,6 +9,7 @@ from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.planning.validate import Validator
 from standfast.engine.provisioners import provisioner_cycles, unsupported_connections
 from standfast.engine.removals import Removals
+from standfast.engine.repetition import is_open
 
 
 async def validate_unplanned(phase: Phase, plan_pass: PlanPass, options: PlanOptions) -> None:

@@ -61,11 +61,7 @@ class Gating:
             if parents and decision.change.action is not Action.REPLACE:
                 decision = replace(await plan_replacement(request, assessment), current=decision.current)
             if decision.change.action is Action.REPLACE and (parents or not self._runs_again(plan_pass.phase, request)):
-                gated = await self._gate_replacement(request, decision, assessment, parents)
-                if gated.kept is None or parents or not (why := _only_a_create_will_do(plan_pass, request, gated)):
-                    decision = gated
-                else:
-                    decision.change.gate, decision.change.notes = None, (Note("forced", why),)
+                decision = await self._gate_replacement(plan_pass, request, decision, assessment, parents)
         change = decision.change
         if change.action is Action.UPDATE and assessment:
             paths = only_unknowns_update(request.client, assessment, request.arguments)
@@ -104,7 +100,12 @@ class Gating:
         return not self._replaced_blocks.isdisjoint(graph.ancestors(block.address))
 
     async def _gate_replacement(
-        self, request: Request, decision: Decision, assessment: Assessment, parents: tuple[Instance, ...]
+        self,
+        plan_pass: PlanPass,
+        request: Request,
+        decision: Decision,
+        assessment: Assessment,
+        parents: tuple[Instance, ...],
     ) -> Decision:
         change = decision.change
         due = change.arrivals or (decision.current and decision.current.triggered)
@@ -119,12 +120,16 @@ class Gating:
             keep = await keep_branch(request.client, assessment, request.arguments, self._rules)
         if keep is None:
             return decision
+        gated = replace(decision, kept=request.visible(keep.value))
+        if not parents and (why := _only_a_create_will_do(plan_pass, request, gated)):
+            change.notes = (Note("forced", why),)
+            return decision
         agreed = request.visible(common(keep.value, decision.successor))
         change.notes, change.gate = (
             assessment.notes,
             Gate(keep.paths, keep.action, agreed, change.triggered_by, parents),
         )
-        return replace(decision, kept=request.visible(keep.value))
+        return gated
 
     def _replaced_parents(self, graph: Graph, request: Request, assessment: Assessment) -> tuple[Instance, ...]:
         """For an object that only a held echo or a shift keeps: the parents whose delete it may block."""

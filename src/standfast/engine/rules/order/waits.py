@@ -12,9 +12,9 @@ from standfast.addresses import ConfigResource, Instance, Key
 from standfast.engine.graph import Graph
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
-from standfast.engine.rules.children import TextIndex, holds, names_of
+from standfast.engine.rules.children import TextIndex, names_of
 from standfast.engine.rules.order.holdings import Holdings, settings
-from standfast.engine.rules.order.rights import gives_rights, may_revoke
+from standfast.engine.rules.order.rights import gives_rights, may_revoke, may_spoil_delete
 from standfast.engine.rules.scripts import has_destroy_script
 from standfast.engine.schedule.steps import Job
 from standfast.language.values.marks import unmark_deep
@@ -117,23 +117,10 @@ class _Waits:
         held = {text for _, text in settings(unmark_deep(deleted.before)[0])} if holders else set()
         clash = any(
             not held.isdisjoint(self._taken(holder))
-            or may_revoke(self._changes[holder], deleted)
-            or self._is_more_than_a_user(self._changes[holder], deleted, id)
+            or may_spoil_delete(self._holdings, self._changes[holder], deleted, id)
             for holder in holders
         )
         return holders if not clash and all(map(self._takes_nothing_held, holders)) else []
-
-    def _is_more_than_a_user(self, update: Change, deleted: Change, id: str) -> bool:
-        """Whether the two may write to one place, or the update drops the id from a text, such as a list of rights.
-
-        Either harm would be past a retry, whereas a delete that is refused is tried again after the update.
-        """
-        if update.provider.provider.canonical != deleted.provider.provider.canonical:
-            return False
-        if any(holds(name, id.rpartition("/")[2]) for name in names_of(update)):
-            return True
-        dropped = (text for _, text in self._holdings.given_up(update.address) if text != id and holds(text, id))
-        return any(len(text.split()) > 1 for text in dropped)
 
     def _may_mean(self, holder: Instance, deleted: Change) -> bool:
         same_provider = self._changes[holder].provider.canonical == deleted.provider.canonical

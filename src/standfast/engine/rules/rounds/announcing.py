@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from standfast.addresses import ANY_KEY, Instance, ModuleInstance, ModulePath
 from standfast.diagnostics import Diagnostic, Error, has_errors
 from standfast.engine.conditions import check_before
-from standfast.engine.namespace import is_open
 from standfast.engine.plan.model import Action, Change, Importing, Postponed
 from standfast.engine.planning.changes import Request
 from standfast.engine.planning.orphans import skips_destroy
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.provisioners import destroy_scope
 from standfast.engine.removals import Removals
+from standfast.engine.repetition import is_open
 from standfast.engine.rules.rounds.earlier import known_part
 from standfast.engine.rules.rounds.gated_parents import gates_to_postpone
 from standfast.engine.rules.rounds.guards import failed_guards, hopeless_deferrals
