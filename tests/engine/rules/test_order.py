@@ -3,7 +3,7 @@ import pytest
 from standfast.addresses import parse_instance
 from standfast.engine.plan.model import RULES
 from tests.support import fake_cloud
-from tests.support.fake_cloud import Stack, actions, fates, thing
+from tests.support.fake_cloud import FakeProvider, Stack, actions, fates, thing
 from tests.support.shared_cloud import SharedStack, block
 from tests.support.slow_cloud import SlowStack
 
@@ -424,3 +424,19 @@ def test_a_refused_update_after_a_move_to_a_new_type_says_how_to_get_a_new_objec
     assert "-replace=fake_named_v1.shop" in error.detail
     stack.converge(files, replace=(parse_instance("fake_named_v1.shop"),))
     assert fates(stack) == ["delete shop", "create shop"]
+
+
+def test_a_read_that_follows_the_letting_go_follows_the_delete_too(monkeypatch):
+    read = FakeProvider.read_data
+
+    async def listing(self, kind, _config, meta):
+        return await read(self, kind, {"key": ",".join(self.cloud.names())}, meta)
+
+    monkeypatch.setattr(FakeProvider, "read_data", listing)
+    stack = started(PAGER + ALARM)
+    lookup = 'data "fake_lookup" "all" { depends_on = [fake_user.alarm] }\n'
+    stack.converge(
+        thing("user", "alarm") + thing("loose", "team") + lookup + 'output "all" { value = data.fake_lookup.all.value }'
+    )
+    assert fates(stack) == ["update alarm", "delete pager"]
+    assert stack.state.outputs["all"].value == "alarm,team"

@@ -104,3 +104,21 @@ def test_a_script_that_fails_ahead_of_a_gate_says_how_to_get_terraforms_order():
     assert error.detail.endswith("apply again with -replace=fake_loose.disk")
     assert stack.cloud.named("disk")
     stack.converge(behind_poll("b"), replace=(at("fake_loose.disk"),))
+
+
+def test_a_write_does_not_wait_for_a_value_that_is_read_through_its_provider(monkeypatch):
+    read = FakeProvider.read_data
+
+    async def look_up(self, kind, _config, meta):
+        return await read(self, kind, {"key": self.cloud.named("setting")["note"]}, meta)
+
+    def files(size):
+        pause = scripted(thing("loose", "pause", size=size, depends_on="[fake_loose.base]"))
+        lookup = 'data "fake_lookup" "d" { depends_on = [fake_loose.pause] }\n'
+        setting = thing("loose", "base") + thing("loose", "setting", note=size)
+        return setting + pause + lookup + thing("loose", "disk", size="data.fake_lookup.d.value")
+
+    monkeypatch.setattr(FakeProvider, "read_data", look_up)
+    stack = started(files(1))
+    stack.converge(files(2))
+    assert stack.cloud.named("disk")["size"] == 2 and not stack.plan(files(2)).has_changes

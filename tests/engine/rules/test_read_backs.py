@@ -194,8 +194,9 @@ def test_no_update_runs_that_may_change_the_id_or_a_value_that_was_planned(attri
     [
         DOC + item("b", note='"/buckets/a/members"'),
         item(doc='jsonencode({ kind = "bucket" })', body='provisioner "local-exec" { command = "true" }'),
+        DOC + item("b", body='provisioner "local-exec" { command = "true" }'),
     ],
-    ids=["a writer that does not wait", "a provisioner"],
+    ids=["a writer that does not wait", "a provisioner", "another object's provisioner"],
 )
 def test_no_update_runs_beside_another_writer_and_the_next_apply_settles_it(files):
     api = Api(public)

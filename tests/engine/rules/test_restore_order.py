@@ -148,12 +148,13 @@ def test_a_failure_elsewhere_leaves_no_restore_undone():
     assert stack.cloud.names() == ["db", "job", "nic", "vm"]
 
 
-def test_a_setting_is_repaired_after_the_work_that_it_would_refuse(monkeypatch):
+@pytest.mark.parametrize(("kind", "order"), [("named", 1), ("loose", -1)])
+def test_a_setting_is_repaired_after_work_that_it_might_refuse_but_not_after_its_own_kind(monkeypatch, kind, order):
     stack = started(SURVIVOR)
     nic, delete = stack.cloud.named("nic"), stack.cloud.delete
     monkeypatch.setattr(stack.cloud, "delete", lambda id: (delete(id), nic.update(note="reset")))
-    stack.converge(SURVIVOR + thing("loose", "user", link="fake_loose.nic.name"), replace=(VM,))
-    assert fates(stack) == ["delete vm", "create vm", "create user", "update nic"]
+    stack.converge(SURVIVOR + thing(kind, "user", link="fake_loose.nic.name"), replace=(VM,))
+    assert fates(stack) == ["delete vm", "create vm", *["create user", "update nic"][::order]]
 
 
 @pytest.mark.parametrize("through_provider", [False, True])

@@ -605,13 +605,21 @@ def test_a_row_that_is_partly_postponed_shifts_whole(named_now, another_list):
     assert stack.state.objects[at("fake_loose.key[1]")].attributes == key
 
 
-@pytest.mark.parametrize("count", ["1", "fake_loose.cluster.token"])
-def test_a_file_that_is_edited_after_the_plan_reaches_no_postponed_object(tmp_path, count):
+@pytest.mark.parametrize(
+    ("count", "label", "said"),
+    [
+        ("1", '"A"', "An object changed during the apply"),
+        ("1", '"B"', "A later round needs a new plan"),
+        ("fake_loose.cluster.token", '"A"', "A later round needs a new plan"),
+    ],
+)
+def test_a_file_that_is_edited_after_the_plan_reaches_no_postponed_object(tmp_path, count, label, said):
     (path := tmp_path / "policy").write_text("reviewed")
-    stack = applied(cluster() + (app := inside("app", count=count, note=f'file("{path}")')))
-    plan = stack.plan(cluster("2") + app)
+    app = inside("app", count=count, note=f'file("{path}")', label='"A"')
+    stack = applied(cluster() + app)
+    plan = stack.plan(cluster("2") + app.replace('"A"', label))
     path.write_text("edited")
-    assert errors(stack.apply(plan, "saved")) == ["A later round needs a new plan"]
+    assert [each.summary for each in stack.apply(plan, "saved").diagnostics] == [said]
     assert fates(stack) == ["update cluster"]
 
 

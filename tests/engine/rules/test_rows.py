@@ -642,3 +642,12 @@ def test_a_new_member_does_not_inherit_the_objects_that_a_failed_apply_left(refu
     stack.converge(accounts("bcd"))
     assert passwords(stack).keys() == {"b", "c", "d"}
     assert passwords(stack)["d"] not in before.values()
+
+
+def test_a_value_that_was_changed_by_hand_is_no_evidence_of_a_move():
+    rows = block("loose", "map", count=COUNT, note="local.users[count.index]")
+    stack = started(given(["ann", "bob", "cy"]) + rows)
+    by_user = {found["note"]: found for found in stack.cloud.objects.values()}
+    by_user["bob"]["note"], by_user["cy"]["note"] = "old", "bob"
+    stack.converge(given(["ann", "bob"]) + rows)
+    assert stack.cloud.objects.keys() == {by_user["ann"]["uid"], by_user["bob"]["uid"]}

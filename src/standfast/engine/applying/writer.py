@@ -64,8 +64,7 @@ class Writer:
         self._updated: set[Instance] = set()
         # A delete may be tried twice, and its provisioners run once.
         self._provisioned: set[Instance] = set()
-        # The objects with a provisioner that is running now.
-        self.provisioning: set[Instance] = set()
+        self.provisioners_begun = self.provisioners_ended = 0
 
     def has(self, address: Instance) -> bool:
         return address in self._recorder.state.objects
@@ -274,7 +273,7 @@ class Writer:
             settings, connection = evaluate(provisioner)
             say(kind := provisioner.type, "start")
             surroundings = run.directory, run.environment, partial(say, kind, "progress"), run.stopping
-            self.provisioning.add(address)
+            self.provisioners_begun += 1
             try:
                 if kind == "local-exec":
                     await run_local_exec(settings, *surroundings)
@@ -293,7 +292,7 @@ class Writer:
                     raise
                 self._phase.report(as_warnings(error.diagnostics))
             finally:
-                self.provisioning.discard(address)
+                self.provisioners_ended += 1
 
 
 def _succeeded(written: Written) -> ResourceObject:

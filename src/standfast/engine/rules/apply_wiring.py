@@ -22,6 +22,7 @@ from standfast.engine.rules.gates.spared import Spared, suggest_replacing, sugge
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.gates.triggers import Triggers
 from standfast.engine.rules.made_anew import Renewals
+from standfast.engine.rules.order.followers import Followers
 from standfast.engine.rules.order.retries import Retries
 from standfast.engine.rules.order.waits import with_order
 from standfast.engine.rules.owners.members import without_members
@@ -57,6 +58,7 @@ class ApplyRules:
         self._depended_on = {name for stored in plan.prior.objects.values() for name in stored.dependencies}
         # Each write that has begun and not succeeded, with its arguments.
         self._writing: dict[Instance, tuple[Action, Value]] = {}
+        self._jobs: list[Job] = []
         self._children = Children(phase, plan.changes)
         self._triggers = Triggers(
             plan, phase.namespace(apply.applied.value), watching=bool(self._on & {"gates", "rounds"})
@@ -113,16 +115,23 @@ class ApplyRules:
         return Retries(self._apply)
 
     @cached_property
+    def _followers(self) -> Followers:
+        return Followers(self._apply.phase.graph, self._apply.schedule, self._jobs)
+
+    @cached_property
     def _shared_updates(self) -> SharedUpdates:
         return SharedUpdates(self._apply, partial(assess, rules=self._on))
 
     def ordered(self, jobs: list[Job]) -> list[Job]:
-        return with_order(self._apply.phase, self._apply.plan.changes, jobs) if "order" in self._on else jobs
+        self._jobs = with_order(self._apply.phase, self._apply.plan.changes, jobs) if "order" in self._on else jobs
+        return self._jobs
 
     async def perform(self, step: Step) -> None:
         apply, address = self._apply, step.address
         assert address
         run = partial(self._planned_work.run, step)
+        if step.kind == "write":
+            self._followers.wait(address)
         if address.resource.mode != "managed":
             await run(partial(apply.data.read, address))
             return
@@ -174,7 +183,7 @@ class ApplyRules:
 
     def when_quiet(self) -> None:
         self._apply.schedule.drop_precautions()
-        if self._apply.writer.provisioning:
+        if self._apply.writer.provisioners_begun > self._apply.writer.provisioners_ended:
             self._planned_work.stop_waiting()
 
     async def after_schedule(self) -> None:

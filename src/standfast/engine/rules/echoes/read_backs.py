@@ -45,6 +45,8 @@ class ReadBacks:
         self._latest: dict[Instance, Value | None] = {}
         # The same, for `before_provisioners`.
         self._unprovisioned: dict[Instance, Value | None] = {}
+        # How many provisioners had ended when each write began.
+        self._provisioners_before: dict[Instance, int] = {}
 
     async def before_update(self, client: ResourceClient, current: ResourceObject, arguments: Arguments) -> None:
         """Read an object that has a document, or a key set since the plan would seem to be added by the update."""
@@ -66,6 +68,7 @@ class ReadBacks:
 
     def write_begins(self, client: ResourceClient, arguments: Arguments) -> None:
         self._overtaking.write_begins(client, arguments)
+        self._provisioners_before[client.address] = self._writer.provisioners_ended
 
     async def check(self, write: Write) -> ResourceObject:
         """The object as its dependents are to see it. If the read cannot change that, they do not wait for it."""
@@ -164,7 +167,7 @@ class ReadBacks:
     ) -> ReadBack:
         written, arguments, slots = write.result, write.arguments, self._phase.slots
         async with lent(slots.reads), slots.steps:
-            updated = await self._second_writes.write(client, write, first, paths)
+            updated = self._beside_a_script(client) or await self._second_writes.write(client, write, first, paths)
         if isinstance(updated, str):
             return verdicts.judge(written, first, dict.fromkeys(paths, updated))
         second = await read_back(client, updated, arguments, lambda _: _READS_AFTER_SECOND_WRITE, self._pause)
@@ -173,9 +176,16 @@ class ReadBacks:
             result.notes.append(Note("unchecked", second.why))
         else:
             lost = dict.fromkeys(seemingly_lost(written, updated, second), "the update to remove them did not take")
+            if why := self._beside_a_script(client):
+                lost = dict.fromkeys(with_added_keys(second), why)
             result = verdicts.judge(updated, second, lost)
         result.notes.insert(0, Note("rewritten", "the create added keys to a document, so it was written once more"))
         return result
+
+    def _beside_a_script(self, client: ResourceClient) -> str:
+        """Why added keys are in doubt, if any provisioner has run since the write began."""
+        ran = self._writer.provisioners_begun > self._provisioners_before[client.address]
+        return "a provisioner that ran meanwhile may have set some" if ran else ""
 
 
 def _without(reading: Reading, paths: list[Path]) -> Reading:

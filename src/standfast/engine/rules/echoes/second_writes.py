@@ -17,7 +17,6 @@ from standfast.engine.rules.echoes.holds import patched
 from standfast.engine.rules.echoes.rewordings import Step, innermost, rewordings
 from standfast.engine.rules.echoes.verdicts import with_added_keys
 from standfast.engine.rules.likeness import document
-from standfast.engine.rules.scripts import has_script
 from standfast.language.schema.paths import without_read_only
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
@@ -37,8 +36,6 @@ class SecondWrites:
     ) -> ResourceObject | str:
         """What the update returned, or why there was none. It covers only `paths`, and its failure fails nothing."""
         change, created, arguments = create.change, create.result, create.arguments
-        if has_script(client.block):
-            return "an update might undo what its provisioner did"
         if sibling := next(self._siblings(change, read, paths), None):
             return f"an update might undo what {sibling.address} writes"
         prior = patched(read.current, {path: it.wanted for path, it in read.differences.items() if path not in paths})

@@ -48,6 +48,8 @@ class _Group(Struct, eq=False):
     sources: frozenset[ConfigResource]
     # What the sources need cannot wait for the values. A forecast decides before a write to one that is named here.
     upstream: set[ConfigResource]
+    # The providers of the reads that the values need, as these may see a write. None is one that may see any.
+    read_through: set[ProviderAddress | None]
     texts: TextIndex
     mentions: Mentions
     values: Step
@@ -77,7 +79,8 @@ class EarlyGates:
                 self._give_up_waiting(change, group)
                 self._replace_mentioned(change, group)
             else:
-                self._wait(change, group.values, WaitReason.PRECAUTION)
+                if group.read_through.isdisjoint([None, change.provider.provider.canonical]):
+                    self._wait(change, group.values, WaitReason.PRECAUTION)
                 if not apply.schedule.is_pending(group.values):
                     await self._follow_deletes(change, group, forecast=False)
                     continue
@@ -207,14 +210,16 @@ def _groups(apply: Apply, gated: list[Change]) -> list[_Group]:
         blocks = frozenset(address.block for address in objects)
         members[blocks] += changes
         sources[blocks] |= objects
-    return [
-        _Group(
-            changes,
-            blocks,
-            set().union(*map(apply.phase.graph.ancestors, blocks)),
-            _texts(changes),
-            Mentions(apply, changes),
-            apply.schedule.barrier("write", sources[blocks]),
-        )
-        for blocks, changes in members.items()
-    ]
+    reads = {
+        address.block: None if is_local(apply.phase, change.provider) else change.provider.provider.canonical
+        for address, change in (apply.plan.changes.items() if members else ())
+        if change.action is Action.READ
+    }
+
+    def group(blocks: frozenset[ConfigResource], changes: list[Change]) -> _Group:
+        upstream = set[ConfigResource]().union(*map(apply.phase.graph.ancestors, blocks))
+        read_through = {reads[block] for block in reads.keys() & (upstream | blocks)}
+        values = apply.schedule.barrier("write", sources[blocks])
+        return _Group(changes, blocks, upstream, read_through, _texts(changes), Mentions(apply, changes), values)
+
+    return [group(blocks, changes) for blocks, changes in members.items()]

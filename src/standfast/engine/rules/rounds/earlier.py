@@ -56,5 +56,5 @@ class Earlier(Struct):
     files: Mapping[str, str] = {}
     # The providers that keep their processes, and so their logins.
     logged_in: Set[ProviderConfig] = frozenset()
-    # The postponed objects whose provisional plan had no change.
-    unchanged: Set[Instance] = frozenset()
+    # The provisional plans of the postponed objects.
+    provisional: Mapping[Instance, Change] = {}

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Iterator
+
+from standfast.addresses import Instance
 from standfast.diagnostics import Diagnostic
-from standfast.engine.plan.model import Action
+from standfast.engine.plan.model import Action, Change
+from standfast.engine.planning.place import Place
 from standfast.engine.planning.plan_pass import PlanPass
+from standfast.engine.removals import Removals
 from standfast.engine.rules.rounds.postponing import Postponing
+from standfast.language.values.paths import Path, path_text
 
 
 def failed_guards(plan_pass: PlanPass, provisional: Postponing | None) -> list[Diagnostic]:
@@ -43,3 +50,33 @@ def hopeless_deferrals(postponing: Postponing) -> list[Diagnostic]:
                 Diagnostic("A postponed object may never be planned", detail, block.range, address=str(address))
             )
     return found
+
+
+def protected_destroy(provisional: Place, removals: Removals) -> Iterator[Diagnostic]:
+    address, block = provisional.address, provisional.client.block
+    remembered = provisional.current and provisional.current.protected and not removals.covering(address.block)
+    if provisional.change.destroys and (block.prevent_destroy if block else remembered):
+        detail = (
+            f"{address} is protected by lifecycle.prevent_destroy, but its provisional plan calls for it to be "
+            "destroyed. Undo the change, or remove prevent_destroy."
+        )
+        yield Diagnostic("Instance cannot be destroyed", detail, block.range if block else None, address=str(address))
+
+
+def held_parent(plan_pass: PlanPass, holder: Instance, parent: Change, path: Path) -> Diagnostic:
+    """The postponed `holder` names, at that path, an object that this round would destroy or rename."""
+    renamed, where = parent.action is Action.UPDATE, f" in `{path_text(path[:1])}`" if path else ""
+    replacing = [f"-replace={parent.address}"] if parent.address in plan_pass.inputs.options.replace else []
+    destroy = shlex.join(["standfast", "destroy", f"-target={holder}"])
+    apply = shlex.join(["standfast", "apply", f"-target={parent.address}", *replacing])
+    outlast = f"- Set create_before_destroy on {parent.address.block}, so that the old object stays until then.\n"
+    detail = (
+        f"{holder} holds the {'name' if renamed else 'id'} of {parent.address}{where}. This round would "
+        f"{'rename' if renamed else 'destroy'} that object, and only a later round can tell what becomes of the one "
+        f"that holds it. To go on, do one of these:\n\n{'' if renamed else outlast}"
+        f"- Destroy the holder first:\n  {destroy}\n"
+        f"- If it can do without that {'name' if renamed else 'object for a while'}, apply this first:\n  {apply}"
+    )
+    summary = f"A postponed object needs one that would be {'renamed' if renamed else 'destroyed'}"
+    block = plan_pass.phase.configuration.block(holder.block)
+    return Diagnostic(summary, detail, block.range if block else None, address=str(holder))

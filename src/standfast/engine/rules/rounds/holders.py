@@ -5,11 +5,11 @@ Their own plans come too late to order that delete, so they go first, or the del
 
 from __future__ import annotations
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from operator import eq
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,15 +24,19 @@ from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import TextIndex, configurable, holds, names_given_up, names_of
 from standfast.engine.rules.due import ANEW, with_triggered
 from standfast.engine.rules.rounds.earlier import known_part
+from standfast.engine.rules.rounds.guards import held_parent, protected_destroy
 from standfast.engine.rules.rounds.postponing import Postponing
 from standfast.engine.rules.rounds.reads_first import divide
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import NULL, Null, ObjectValue, Origin, Value, is_known, origins_of
+from standfast.language.values.model import NULL, Null, ObjectValue, Origin, Unknown, Value, is_known, origins_of
 from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
 from standfast.providers.lifecycle.difference import leaves, overlaps, part_at, strings
 from standfast.providers.lifecycle.resource_object import ResourceObject, decode
+
+# The holders that stop the plan, each with its parent and the place where it names that.
+_Blocked: TypeAlias = dict[Instance, tuple[Change, Path]]
 
 
 class _Stored(Struct):
@@ -102,8 +106,11 @@ class Holders:
         if not (parents or renamed) or not self._staying:
             return
         await self._load({name for each in [*parents, *(c for c, _ in renamed)] for name in _block_names(each)})
-        parents += await self._delete_before_renames(renamed)
-        blocked: dict[Instance, tuple[Change, Path]] = {}
+        blocked: _Blocked = {}
+        for parent, name in renamed:
+            for holder in self._holders(parent, name):
+                if deleted := await self._judge_renaming(holder, parent, name, blocked):
+                    parents.append(deleted)
         while parents:
             parent = parents.pop()
             for name in names_of(parent):
@@ -112,7 +119,7 @@ class Holders:
                         parents.append(deleted)
                         self.held.append(parent)
         self._phase.report(
-            self._stop(a, *blocked[a]) for a in sorted(blocked, key=Instance.order) if a in self._staying
+            held_parent(self._pass, a, *blocked[a]) for a in sorted(blocked, key=Instance.order) if a in self._staying
         )
         self.held += [parent for parent, _ in blocked.values()]
 
@@ -153,32 +160,49 @@ class Holders:
                 return False
         return True
 
-    async def _delete_before_renames(self, renamed: list[tuple[Change, str]]) -> list[Change]:
-        """Under its parent's old name it would not be found, and so never be deleted."""
-        deleted = []
-        for parent, name in renamed:
-            for holder in self._holders(parent, name):
-                if holder.client and await self._is_lost_by_renaming(holder, parent, name):
-                    why = f"it is to be destroyed, and names {parent.address}, which this round renames"
-                    deleted.append(await self._delete(holder, Note("first", why, cause=parent.address)))
-        return list(filter(None, deleted))
+    async def _judge_renaming(self, holder: _Stored, parent: Change, name: str, blocked: _Blocked) -> Change | None:
+        """Its delete, if it goes first. Under its parent's old name it would not be found, and so never be deleted."""
+        if not holder.client or holder.address.block in self._phase.graph.create_before_destroy:
+            return None
+        if holder.entry == holder.address:
+            goes = await self._is_lost_by_renaming(holder, parent, name)
+        else:
+            goes = await self._is_lost_under_any_key(holder, parent, name, blocked)
+        why = f"it is to be destroyed, and names {parent.address}, which this round renames"
+        return await self._delete(holder, Note("first", why, cause=parent.address)) if goes else None
 
     async def _is_lost_by_renaming(self, holder: _Stored, parent: Change, name: str) -> bool:
         """Whether it is surely replaced, or may be for the value in which it holds that name."""
         shown, arguments = self._shown.get(holder.address), self._arguments.get(holder.entry)
-        if holder.address.block in self._phase.graph.create_before_destroy or (shown and not shown.destroys):
-            return False
-        if shown and not shown.gate:
-            return not shown.create_before_destroy
-        if not arguments or holder.entry != holder.address:
+        if shown and not (shown.destroys and shown.gate):
+            return shown.destroys and not shown.create_before_destroy
+        if not arguments:
             return False
         forcing = shown.gate.paths if shown and shown.gate else await self._forcing(holder)
-        held = _within([path for path, leaf in leaves(holder.value) if name in strings(leaf)], forcing)
+        held = _within(_paths_naming(holder, parent, name), forcing)
         place = self._provisional.plan_pass.places.get(holder.address) if self._provisional else None
         origins = origins_of(*(place.configured(path) if place else part_at(arguments.value, path) for path in held))
         only_ids = bool(origins) and all(origin.attribute == "id" for origin in origins)
         # If its provider plans a known id, Terraform keeps what waits for no more, though we doubt that id.
         return bool(held) and not (only_ids and (parent.id_doubted or is_known(part_at(parent.after, ("id",)))))
+
+    async def _is_lost_under_any_key(self, holder: _Stored, parent: Change, name: str, blocked: _Blocked) -> bool:
+        """Of one whose keys are open. If only its key would tell, the plan stops."""
+        arguments, wait = self._arguments.get(holder.entry), self._postponing.waits[holder.entry]
+        if Origin(parent.address, "id") in wait.origins:
+            if parent.id_doubted:  # Terraform knows the keys, from the old id.
+                return False
+            if _is_id(parent, name) and any(holds(key, name) for key in self._open_keys(holder)):
+                return True
+        if not arguments:
+            return False
+        for path in _within(_paths_naming(holder, parent, name), await self._forcing(holder)):
+            old, new = part_at(holder.value, path), part_at(arguments.value, path)
+            if not isinstance(new, Unknown) or not str(old).startswith(new.refinement.prefix):
+                return True
+            if not holds(new.refinement.prefix, name):
+                blocked.setdefault(holder.address, (parent, path))
+        return False
 
     def _postpone_late_deletes(self) -> None:
         """With create_before_destroy the old object outlasts its users' changes, in whichever round those come."""
@@ -235,14 +259,10 @@ class Holders:
                 if address in self._staying:
                     yield self._staying[address]
 
-    async def _judge(
-        self, holder: _Stored, parent: Change, name: str, blocked: dict[Instance, tuple[Change, Path]]
-    ) -> Change | None:
+    async def _judge(self, holder: _Stored, parent: Change, name: str, blocked: _Blocked) -> Change | None:
         """Its delete, if it goes first."""
         address, arguments = holder.address, self._arguments.get(holder.entry)
-        is_id = name == part_at(unmark_deep(parent.before)[0], ("id",))
-        names_it = holds if is_id else eq  # A name inside a longer string is too often chance.
-        held = [path for path, leaf in leaves(holder.value) if any(names_it(text, name) for text in strings(leaf))]
+        is_id, held = _is_id(parent, name), _paths_naming(holder, parent, name)
         shown = self._shown.get(address)
         # It is to be replaced for a reason of its own, and Terraform deletes such an object before its parent.
         replaced = bool(held) and not parent.was_gone and await self._is_replaced(holder)
@@ -345,42 +365,23 @@ class Holders:
         plan_pass.record(Place(change, client, await inventory.current(client, provider), None))
         return change if change.destroys else None
 
-    def _stop(self, address: Instance, parent: Change, path: Path) -> Diagnostic:
-        where = f" in `{path_text(path[:1])}`" if path else ""
-        detail = (
-            f"{address} holds the id of {parent.address}{where}. This round would destroy that object, and only a "
-            "later round can tell what becomes of the one that holds it. To go on, do one of these:\n\n"
-            f"- Set create_before_destroy on {parent.address.block}, so that the old object stays until then.\n"
-            f"- Destroy the holder first:\n  {shlex.join(['standfast', 'destroy', f'-target={address}'])}\n"
-            f"- If it can do without that object for a while, apply this first:\n"
-            f"  {shlex.join(['standfast', 'apply', f'-target={parent.address}', *self._replacing(parent)])}"
-        )
-        block = self._phase.configuration.block(address.block)
-        summary = "A postponed object needs one that would be destroyed"
-        return Diagnostic(summary, detail, block.range if block else None, address=str(address))
-
-    def _replacing(self, parent: Change) -> list[str]:
-        return [f"-replace={parent.address}"] if parent.address in self._pass.inputs.options.replace else []
-
     def _protected(self) -> Iterator[Diagnostic]:
         """A later round would refuse these, but only after this one has destroyed something."""
         going = {name for c in self._pass.changes.values() if c.destroys for name in _block_names(c)}
-        for address in self._staying:
-            place = self._provisional.plan_pass.places.get(address) if self._provisional else None
-            if not place or not place.change.destroys or not going:
-                continue
-            if place.change.gate and going.isdisjoint(self._needs(address)):
-                continue
-            block = place.client.block
-            remembered = place.current and place.current.protected and not self._removals.covering(address.block)
-            if block.prevent_destroy if block else remembered:
-                detail = (
-                    f"{address} is protected by lifecycle.prevent_destroy, but its provisional plan calls for it to be "
-                    "destroyed. Undo the change, or remove prevent_destroy."
-                )
-                yield Diagnostic(
-                    "Instance cannot be destroyed", detail, block.range if block else None, address=str(address)
-                )
+        for address in self._staying if going and self._provisional else ():
+            assert self._provisional
+            place = self._provisional.plan_pass.places.get(address)
+            if place and not (place.change.gate and going.isdisjoint(self._needs(address))):
+                yield from protected_destroy(place, self._removals)
+
+
+def _is_id(parent: Change, name: str) -> bool:
+    return name == part_at(unmark_deep(parent.before)[0], ("id",))
+
+
+def _paths_naming(holder: _Stored, parent: Change, name: str) -> list[Path]:
+    names_it = holds if _is_id(parent, name) else eq  # A name inside a longer string is too often chance.
+    return [path for path, leaf in leaves(holder.value) if any(names_it(text, name) for text in strings(leaf))]
 
 
 def _within(paths: list[Path], others: tuple[Path, ...]) -> list[Path]:

@@ -69,7 +69,7 @@ def what_is_left(apply: Apply, plan: Plan) -> Earlier | None:
         {address: replace(_among(c, waiting), later_round=False, arrivals=()) for address, c in waiting.items()},
         plan.files if waiting else {},
         _logged_in(apply, plan),
-        {entry.address for entry in plan.postponed if entry.provisional and entry.expected.action is Action.NOOP},
+        {entry.address: entry.expected for entry in plan.postponed if entry.provisional},
     )
 
 

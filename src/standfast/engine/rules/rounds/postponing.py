@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -21,6 +22,9 @@ from standfast.engine.rules.rounds.unknown_settings import stored_settings, with
 from standfast.engine.spare_settings import without_spare_unknowns
 from standfast.language.values.model import EPHEMERAL, Origin, Unknown, Value, is_known, mark, origins_of
 from standfast.providers.interface import Deferred, Provider
+
+if TYPE_CHECKING:
+    from standfast.engine.rules.rounds.side_effects import SideEffects
 
 
 class Wait(Struct, frozen=True):
@@ -98,11 +102,7 @@ class Postponing:
             self._postpone(address, self._gated[address], declared=False)
         elif ANY_KEY not in address.keys:
             try:
-                await plan(address)
-                if self.earlier and address in self.earlier.unchanged:
-                    from standfast.engine.rules.rounds.own_drift import leave_harmful_drift  # Not in a plain plan.
-
-                    leave_harmful_drift(self.plan_pass, address)
+                await (self._side_effects.plan(address, plan) if self.earlier and declared else plan(address))
             except Deferred as deferred:
                 self._deferred(address, deferred, declared=declared)
             except Error as error:
@@ -229,6 +229,13 @@ class Postponing:
         self.leave_unknown(address)
         for depth in range(len(address.module) + 1):
             self._within.setdefault((address.block, address.module[:depth]), address)
+
+    @cached_property
+    def _side_effects(self) -> SideEffects:
+        from standfast.engine.rules.rounds.side_effects import SideEffects  # Not in a plain plan.
+
+        assert self.earlier
+        return SideEffects(self.plan_pass, self.earlier.provisional)
 
     @cached_property
     def _stored_providers(self) -> set[ProviderConfig]:

@@ -24,7 +24,7 @@ from standfast.language.evaluate.scope import Scope
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import NULL, Value
 from standfast.language.values.paths import Path
-from standfast.providers.lifecycle.difference import leaves, overlaps, unknown_paths
+from standfast.providers.lifecycle.difference import leaves, overlaps, part_at, unknown_paths
 from standfast.providers.lifecycle.resource_object import all_sensitive
 
 # An argument of one column of a table.
@@ -187,8 +187,9 @@ class RowMatcher:
     def _holding(self, cell: Cell, leaf: Value) -> set[Key]:
         if cell not in self._holders:
             self._holders[cell] = defaultdict(set)
-            for key in self._table.rows:
-                self._holders[cell][self._stored(key, cell)].add(key)
+            for key, row in self._table.rows.items():
+                if not _has_drifted(row.get(cell[0]), cell[1]):
+                    self._holders[cell][self._stored(key, cell)].add(key)
         return (self._holders[cell].get(texts(leaf)) or self._holding_document(cell, leaf)) if texts(leaf) else set()
 
     def _holding_document(self, cell: Cell, leaf: Value) -> set[Key]:
@@ -217,6 +218,13 @@ class RowMatcher:
             if address.block == column.block and repeat.with_key(address, None) == column
             else None
         )
+
+
+def _has_drifted(place: Place | None, path: Path) -> bool:
+    """A value that someone has changed behind our back does not say whose object this is."""
+    if not (place and place.current) or place.current.previous is None:
+        return False
+    return texts(part_at(place.current.previous, path)) not in ((), texts(place.stored(path)))
 
 
 def _has_a_script_for_any_member(place: Place) -> bool:

@@ -98,7 +98,7 @@ class Losses:
         lost = {a for a in self.above(address) if a in self.gone}
         block, change = self._phase.configuration.block(address.block), self._changes.get(address)
         if not (lost and block):
-            return set()
+            return self._reset_siblings(change) if change else set()
         # A read may find nothing and not fail. Neither it nor an object that is on no server can load a backup.
         if address.resource.mode != "managed" or (is_local(self._phase, block.provider) and not block.provisioners):
             return lost
@@ -143,6 +143,13 @@ class Losses:
             [unmark_deep(own)[0] for own, _ in settings],
             [unmark_deep(connection or NULL)[0] for _, connection in settings],
         )
+
+    def _reset_siblings(self, change: Change) -> set[Instance]:
+        """Those of its own type that it depends on. A later repair could undo its write, as one grant does another."""
+        address = change.address
+        if address.resource.mode != "managed" or self._runs_script(address):
+            return set()
+        return {a for a in self.above(address) if a not in self.gone and a.resource.type == address.resource.type}
 
     def _held_by(self, change: Change, arguments: Value, lost: set[Instance]) -> set[Instance]:
         """Those whose generated value it holds, however it came by that, or whose name is a whole argument of it.
