@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from standfast.addresses import parse_instance as at
@@ -268,7 +270,8 @@ def test_a_child_goes_before_the_update_that_renames_its_parent(value):
     stack.converge(role("x", "same name") + children)
     assert fates(stack) == ["update site"]
     stack.converge(role("y") + children)
-    assert fates(stack)[1:] == ["delete below", "delete grant", "update x", "create grant", "create below"]
+    writes = [fate for fate in fates(stack) if fate != "update site"]
+    assert writes == ["delete below", "delete grant", "update x", "create grant", "create below"]
 
 
 def test_a_gated_child_that_blocks_its_parents_delete_goes_after_all():
@@ -645,3 +648,29 @@ def test_a_user_that_terraform_replaces_for_an_echo_further_up_goes_if_it_is_in_
     assert actions(plan)["fake_" + kind + ".job"] == ("replace" if label == "echo" else "update")
     assert stack.apply(plan).errored == terraform.apply(terraform.plan(files(2), rules=())).errored == (label != "echo")
     assert ("delete job" in fates(stack)) == ((label, kind) == ("echo", "user"))
+
+
+@pytest.mark.parametrize(("note", "changes"), [("2", True), ("1", False)])
+def test_a_forecast_sees_through_a_data_source_to_the_write_that_it_reads(monkeypatch, note, changes):
+    read = FakeProvider.read_data
+
+    async def look_up(self, kind, config, meta):
+        reply = await read(self, kind, config, meta)
+        reply.value["value"] = json.loads(self.cloud.named("site")["note"])["value"]
+        return reply
+
+    def files(value, more):
+        setting = thing("loose", "site", note=f'jsonencode({{ value = "{value}", more = "{more}" }})')
+        lookup = 'data "fake_lookup" "d" { depends_on = [fake_loose.site, fake_loose.other] }\n'
+        return (
+            setting
+            + thing("loose", "other", note=more)
+            + lookup
+            + thing("loose", "disk", size="data.fake_lookup.d.value")
+        )
+
+    monkeypatch.setattr(FakeProvider, "read_data", look_up)
+    stack = started(files("1", 1))
+    stack.converge(files(note, 2))
+    writes = ["delete disk", "update other", "create disk"] if changes else ["update other"]
+    assert [fate for fate in fates(stack) if fate != "update site"] == writes

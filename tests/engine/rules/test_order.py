@@ -440,3 +440,20 @@ def test_a_read_that_follows_the_letting_go_follows_the_delete_too(monkeypatch):
     )
     assert fates(stack) == ["update alarm", "delete pager"]
     assert stack.state.outputs["all"].value == "alarm,team"
+
+
+def test_a_replacements_delete_does_not_wait_for_a_new_object_of_its_type():
+    stack = started(thing("loose", "old", size=1))
+    stack.converge(
+        thing("loose", "new", link="fake_user.pause.id")
+        + thing("user", "pause")
+        + thing("loose", "old", size=2, link="fake_loose.new.id")
+    )
+    assert fates(stack).index("delete old") < fates(stack).index("create new")
+
+
+def test_a_partners_name_counts_only_in_an_argument_that_refers_to_it():
+    files = chain(9) + each("named", "db", "ab", "each.key", link="try(fake_clinger.step9[each.key].id, null)")
+    stack = Stack()
+    stack.converge(files + each("loose", "app", "a", '"app"', note="fake_named.db[each.key].label", parent="each.key"))
+    assert fates(stack)[-1] == "create app"

@@ -59,9 +59,9 @@ def test_a_provider_may_be_what_polls(monkeypatch):
 
 
 def test_a_write_stops_waiting_for_a_delete_that_was_put_off():
-    stack = polling(started(thing("loose", "vm", size=1)), "wanted")
-    stack.converge(thing("loose", "vm", size=2, depends_on=AFTER_POLL) + POLL + thing("loose", "wanted"))
-    assert fates(stack)[-3:] == ["create wanted", "delete vm", "create vm"]
+    stack = polling(started(thing("user", "vm", size=1)), "wanted")
+    stack.converge(thing("user", "vm", size=2, depends_on=AFTER_POLL) + POLL + thing("loose", "wanted"))
+    assert fates(stack) == ["create poll", "create wanted", "delete vm", "create vm"]
 
 
 def test_a_step_stops_waiting_for_a_restore():
@@ -93,17 +93,17 @@ def test_a_first_round_with_a_script_makes_the_creates_that_cannot_reach_a_postp
 
 
 def test_a_script_that_fails_ahead_of_a_gate_says_how_to_get_terraforms_order():
-    stack = started(site("a", sized("disk")))
+    stack = started(site("a1", sized("disk")))
 
     async def script(_settings):
         if stack.cloud.named("disk"):
             raise Error("the disk is in the way")
 
     stack.script = script
-    (error,) = stack.apply(stack.plan(behind_poll("b"))).diagnostics
+    (error,) = stack.apply(stack.plan(behind_poll("a2"))).diagnostics
     assert error.detail.endswith("apply again with -replace=fake_loose.disk")
     assert stack.cloud.named("disk")
-    stack.converge(behind_poll("b"), replace=(at("fake_loose.disk"),))
+    stack.converge(behind_poll("a2"), replace=(at("fake_loose.disk"),))
 
 
 def test_a_write_does_not_wait_for_a_value_that_is_read_through_its_provider(monkeypatch):

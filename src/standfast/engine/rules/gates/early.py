@@ -46,7 +46,8 @@ class _Group(Struct, eq=False):
 
     gated: list[Change]
     sources: frozenset[ConfigResource]
-    # What the sources need cannot wait for the values. A forecast decides before a write to one that is named here.
+    providers: set[ProviderAddress]
+    # What the sources need cannot wait for the values. A forecast decides before a write that may meet a gated object.
     upstream: set[ConfigResource]
     # The providers of the reads that the values need, as these may see a write. None is one that may see any.
     read_through: set[ProviderAddress | None]
@@ -84,7 +85,7 @@ class EarlyGates:
                 if not apply.schedule.is_pending(group.values):
                     await self._follow_deletes(change, group, forecast=False)
                     continue
-            if block not in group.sources and any(map(group.texts.holding, names_of(change))):
+            if block not in group.sources and self._may_meet(change, group):
                 await self._follow_deletes(change, group, forecast=True)
 
     def waiting_for(self, block: ConfigResource) -> Iterator[Instance]:
@@ -92,6 +93,12 @@ class EarlyGates:
         for group in self._groups:
             if block in group.sources or block in group.upstream:
                 yield from (gated.address for gated in group.gated if self._is_open(gated.address))
+
+    def _may_meet(self, change: Change, group: _Group) -> bool:
+        """Whether the write may touch a gated object: it has its provider, is named by it, or runs a script."""
+        if change.provider.provider.canonical in group.providers or any(map(group.texts.holding, names_of(change))):
+            return True
+        return self._is_new(change) and has_script(_block(self._apply, change))
 
     async def _follow_deletes(self, change: Change, group: _Group, *, forecast: bool) -> None:
         apply = self._apply
@@ -220,6 +227,8 @@ def _groups(apply: Apply, gated: list[Change]) -> list[_Group]:
         upstream = set[ConfigResource]().union(*map(apply.phase.graph.ancestors, blocks))
         read_through = {reads[block] for block in reads.keys() & (upstream | blocks)}
         values = apply.schedule.barrier("write", sources[blocks])
-        return _Group(changes, blocks, upstream, read_through, _texts(changes), Mentions(apply, changes), values)
+        providers = {change.provider.provider.canonical for change in changes}
+        texts, mentions = _texts(changes), Mentions(apply, changes)
+        return _Group(changes, blocks, providers, upstream, read_through, texts, mentions, values)
 
     return [group(blocks, changes) for blocks, changes in members.items()]

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from standfast.addresses import Instance
+from collections.abc import Iterator
+from functools import cached_property
+
+from standfast.addresses import ConfigResource, Instance
 from standfast.engine.applying.apply import Apply
 from standfast.engine.plan.model import Action
+from standfast.engine.rules.likeness import document
 from standfast.language.values.compare import same
 from standfast.language.values.marks import apply_marks, split_marks, unmark_deep
 from standfast.language.values.model import NULL, Null, ObjectValue, Value, is_known
-from standfast.providers.lifecycle.difference import part_at
+from standfast.language.values.paths import set_path
+from standfast.providers.lifecycle.difference import leaves, part_at
 
 
 class Forecast:
-    """An attribute that was a copy of an argument follows it. Any other stays, if its object does."""
+    """An attribute that was a copy of an argument follows it. Any other stays, if its object does.
+
+    A data source may read what an object above it writes, so a value that it had follows that object's change.
+    """
 
     def __init__(self, apply: Apply) -> None:
         self._apply = apply
@@ -29,13 +37,48 @@ class Forecast:
         if not (isinstance(planned, ObjectValue) and isinstance(arguments, ObjectValue)):
             return value
         given = {name: part for name, part in arguments.items() if not isinstance(part, Null)}
-        unedited = all(same(part, part_at(before, (name,))) for name, part in given.items())
+        asked = ((path, leaf) for path, leaf in leaves(arguments) if not isinstance(leaf, Null))
+        unedited = all(same(leaf, part_at(before, path)) for path, leaf in asked)
+        if change.action is Action.READ:
+            before = self._following_writes(address, before)
         stays = unedited if change.action is Action.READ else change.action is Action.UPDATE or change.gate is not None
 
         def likely(name: str) -> Value:
             old = part_at(before, (name,))
-            copies = (new for other, new in given.items() if name != "id" and same(old, part_at(before, (other,))))
-            return planned[name] if isinstance(old, Null) else next(copies, old if stays else planned[name])
+            if isinstance(old, Null):
+                return planned[name]
+            copied = [new for other, new in given.items() if same(old, part_at(before, (other,)))]
+            # A flag equals another by chance, and of arguments that go apart it may have copied either.
+            if copied and name != "id" and not isinstance(old, bool) and all(same(new, copied[0]) for new in copied):
+                return copied[0]
+            return old if stays else planned[name]
 
         found = {name: part if is_known(part) else given.get(name, likely(name)) for name, part in planned.items()}
         return apply_marks(ObjectValue(found), marks)
+
+    def _following_writes(self, data: Instance, read: Value) -> Value:
+        above = self._edits.keys() & self._apply.phase.graph.ancestors(data.block)
+        for path, leaf in list(leaves(read)) if above else ():
+            if path and isinstance(leaf, str):
+                news = {new for block in above for new in self._edits[block].get((path[-1], leaf), ())}
+                read = set_path(read, path, news.pop()) if len(news) == 1 else read
+        return read
+
+    @cached_property
+    def _edits(self) -> dict[ConfigResource, dict[tuple[object, str], set[str]]]:
+        """By block, and by the name and old text of a setting: its new texts."""
+        found: dict[ConfigResource, dict[tuple[object, str], set[str]]] = {}
+        for address, change in self._apply.plan.changes.items():
+            if change.action in (Action.UPDATE, Action.REPLACE):
+                for name, old, new in _edited(unmark_deep(change.before)[0], unmark_deep(change.after)[0]):
+                    found.setdefault(address.block, {}).setdefault((name, old), set()).add(new)
+        return found
+
+
+def _edited(before: Value, after: Value) -> Iterator[tuple[object, str, str]]:
+    """Each text that changes, inside documents too, with the name that it has."""
+    for path, old in leaves(before):
+        new = part_at(after, path)
+        if path and old and isinstance(old, str) and isinstance(new, str) and old != new:
+            yield path[-1], old, new
+            yield from _edited(document(old) or NULL, document(new) or NULL)

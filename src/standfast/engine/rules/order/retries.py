@@ -22,6 +22,8 @@ from standfast.engine.rules.order.takeovers import Takeovers
 from standfast.engine.rules.order.waits import paired_above
 from standfast.engine.rules.scripts import has_destroy_script
 from standfast.engine.schedule.steps import Step, WaitReason
+from standfast.language.evaluate.references import references
+from standfast.language.evaluate.shape import shape_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.language.values.paths import Path
@@ -69,12 +71,16 @@ class Retries:
         apply, address = self._apply, change.address
         block = apply.phase.configuration.block(address.block)
         assert block
-        texts = list(strings(apply.phase.arguments(address, block, apply.applied.namespace).value))
+        given = parts(apply.phase.arguments(address, block, apply.applied.namespace).value) or {}
+        arguments = shape_of(block.body, apply.phase.schemas.of_block(block).block).arguments
+        used = {it.attribute.name: {r.resource for r in references(it.attribute.expression)} for it in arguments}
         for other in apply.phase.graph.paired(address.block):
             partner = apply.plan.changes.get(Instance(address.module, other.resource, address.key))
             if partner and (value := apply.applied.value(partner.address)):
                 names = names_of(replace(partner, before=value))
-                if not any(holds(text, name) for text in texts for name in names):
+                # An argument that does not refer to the partner may have its name by chance.
+                taking = (part for key, part in given.items() if other.resource in used.get(str(key), [other.resource]))
+                if not any(holds(text, name) for part in taking for text in strings(part) for name in names):
                     return False
         return True
 

@@ -44,8 +44,9 @@ def _refuse_unprotecting(address: Instance) -> Diagnostic:
     """For a protected object that is to be destroyed because its block is gone."""
     block = within(module_path_text(address.block.module), address.resource)
     detail = (
-        f"{address} was last applied with lifecycle.prevent_destroy, and its block is gone, so the plan calls for it "
-        "to be destroyed. If that is a mistake, put the block back; if the block has a new name, add a `moved` block. "
+        f"{address} had lifecycle.prevent_destroy when Standfast last applied it, and its block is gone, so the plan "
+        "calls for it to be destroyed. If that is a mistake, put the block back; if the block has a new name, add a "
+        "`moved` block. "
         f"To destroy the object, say so:\n\nremoved {{\n  from = {block}\n  lifecycle {{\n    destroy = true\n  }}\n}}"
         "\n\nWith `destroy = false` it is left as it is, and no longer managed."
     )
