@@ -133,3 +133,36 @@ def test_a_newcomer_does_not_get_the_row_of_one_that_left_because_they_share_a_t
 
     plan = started(files(["ann", "red"], ["bob", "blue"])).plan(files(["bob", "blue"], ["cy", "red"]))
     assert moved(plan) == []
+
+
+TABLES = [
+    "jsonencode([for i, n in ORDER : { name = n, password = SECRET }])",
+    "jsonencode([for i, n in ORDER : { password = SECRET, user = n }])",
+    'join("\\n", concat(["[users]"], [for i, n in ORDER : "user ${n} on >${SECRET} allkeys"]))',
+    'join("\\n", [for i, n in ORDER : "[${n}]\\nhash = ${sha1(SECRET)}"])',
+]
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize(
+    ("order", "before", "after", "moving"),
+    [
+        ("sort(local.users)", ["zoe", "ann", "max"], ["ann", "max"], False),
+        ("sort(local.users)", ["zoe", "ann"], ["ann"], False),
+        ("local.users", ["zoe", "ann", "max"], ["ann", "max"], True),
+        ("local.users", ["zoe", "ann", "max", "eve"], ["zoe", "max", "eve"], True),
+        ("local.users", ["zoe", "ann"], ["eve", "zoe", "ann"], True),
+    ],
+)
+def test_passwords_stay_if_a_table_gives_them_out_in_another_order(table, order, before, after, moving):
+    note = table.replace("ORDER", order).replace("SECRET", "fake_loose.password[i].id")
+    rest = USERS + block("loose", "table", note=note)
+    assert bool(moved(started(given(before) + rest).plan(given(after) + rest))) == moving
+
+
+@pytest.mark.parametrize("table", TABLES[2:])
+def test_a_table_in_the_order_of_the_list_lets_its_members_swap(table):
+    rest = USERS + block(
+        "loose", "table", note=table.replace("ORDER", "local.users").replace("SECRET", "fake_loose.password[i].id")
+    )
+    assert moved(started(given("abc") + rest).plan(given("cba") + rest))

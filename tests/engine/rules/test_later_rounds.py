@@ -1,10 +1,12 @@
 """What a round does to the objects that only a later one plans."""
 
 import pytest
+from msgspec.structs import replace
 
 from standfast.addresses import parse_target
+from standfast.language.values.model import Null
 from tests.engine.rules.test_rounds import applied, cluster, inside
-from tests.support.fake_cloud import errors, fates, thing
+from tests.support.fake_cloud import FakeProvider, actions, errors, fates, thing
 
 LEFT = ["An object changed during the apply"]
 
@@ -34,6 +36,25 @@ def test_objects_with_open_keys_go_before_the_parent_that_they_name_is_renamed()
     stack.converge(files := renaming("b", '["x"]', "fake_tenant.t.name"))
     assert fates(stack) == ["delete grant", "delete grant", "update a", "create grant"]
     assert not stack.plan(files).has_changes
+
+
+@pytest.mark.parametrize("doubted", [False, True])
+def test_so_do_those_whose_keys_are_made_from_its_id(monkeypatch, doubted):
+    plan = FakeProvider.plan
+
+    async def forgetful(self, kind, prior, *rest):
+        reply = await plan(self, kind, prior, *rest)
+        if doubted and not isinstance(prior.value, Null):
+            reply.value["id"] = prior.value["id"]
+        return replace(reply, legacy=doubted)
+
+    def files(name):
+        grant = thing("loose", "grant", for_each="toset([fake_tenant.t.id])", parent="each.key")
+        return f'resource "fake_tenant" "t" {{ name = "{name}" }}\n' + grant
+
+    monkeypatch.setattr(FakeProvider, "plan", forgetful)
+    stack = applied(files("a"))
+    assert actions(stack.plan(files("b"))) == {"fake_tenant.t": "update", 'fake_loose.grant["a"]': "delete"}
 
 
 def test_the_plan_stops_if_only_their_keys_would_tell():

@@ -457,3 +457,10 @@ def test_a_partners_name_counts_only_in_an_argument_that_refers_to_it():
     stack = Stack()
     stack.converge(files + each("loose", "app", "a", '"app"', note="fake_named.db[each.key].label", parent="each.key"))
     assert fates(stack)[-1] == "create app"
+
+
+def test_a_replacements_delete_precedes_the_rename_of_a_parent_that_it_only_now_refers_to():
+    stack = started(parent := named("tenant", "db", '"a"'))
+    stack.converge(parent + thing("loose", "grant", parent='"a"'))
+    stack.converge(named("tenant", "db", '"b"') + thing("loose", "grant", parent="fake_tenant.db.name"))
+    assert fates(stack) == ["delete grant", "update a", "create grant"]

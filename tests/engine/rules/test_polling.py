@@ -6,6 +6,8 @@ import pytest
 
 from standfast.addresses import parse_instance as at
 from standfast.diagnostics import Error
+from standfast.language.values.model import ObjectValue
+from standfast.providers.interface import Reply
 from tests.engine.rules.test_gates import site, sized, started
 from tests.engine.rules.test_knock_on_effects import scripted
 from tests.engine.rules.test_reads_first import OTHER, first_round
@@ -122,3 +124,20 @@ def test_a_write_does_not_wait_for_a_value_that_is_read_through_its_provider(mon
     stack = started(files(1))
     stack.converge(files(2))
     assert stack.cloud.named("disk")["size"] == 2 and not stack.plan(files(2)).has_changes
+
+
+def test_one_that_has_the_gated_value_waits_all_the_same(monkeypatch):
+    def files(size):
+        pause = scripted(thing("loose", "pause", size=size))
+        lookup = 'data "fake_lookup" "d" { depends_on = [fake_loose.pause] }\n'
+        return pause + lookup + thing("loose", "old").replace('"old"\n', "data.fake_lookup.d.value\n")
+
+    async def look_up(_self, _kind, config, _meta):
+        return Reply(ObjectValue(key=config["key"], value=path))
+
+    monkeypatch.setattr(FakeProvider, "read_data", look_up)
+    path = "app"
+    stack = started(files(1))
+    path = "other"
+    stack.converge(files(2) + thing("user", "new", note='"secret/app"'))
+    assert fates(stack).index("delete app") < fates(stack).index("create new")

@@ -21,26 +21,40 @@ class Mentions:
         self._apply = apply
         # By its last word: each name, its object, and whether the name is what the gate waits for.
         self._names: dict[str, list[tuple[str, Instance, bool]]] = defaultdict(list)
+        # The last word of each value that the gates wait for.
+        self._values: set[str] = set()
         for change in gated:
             assert change.gate
             before = unmark_deep(change.before)[0]
             awaited = {text for path in change.gate.paths for text in strings(part_at(before, path))}
+            self._values.update(word for text in awaited for word in WORD.findall(text.casefold())[-1:])
             for name in names_of(change):
                 for word in WORD.findall(name.casefold())[-1:]:
                     self._names[word].append((name.casefold(), change.address, name in awaited))
 
     def by(self, change: Change) -> list[Instance]:
         """An argument counts only for a name that may be given up, as a port may well be named after its machine."""
+        arguments, scripts = self._texts(change)
+        found = [other for other, awaited in self._named_in(arguments) if awaited]
+        found += [other for other, _ in self._named_in(scripts)]
+        return [other for other in dict.fromkeys(found) if other != change.address]
+
+    def has_gated_value(self, change: Change) -> bool:
+        """Whether the write or its script spells out a value that a gated object may give up."""
+        texts = (text for each in self._texts(change) for text in each)
+        return any(not self._values.isdisjoint(WORD.findall(text.casefold())) for text in texts)
+
+    def _texts(self, change: Change) -> tuple[list[str], list[str]]:
+        """Those of its arguments, and of its create-time provisioners."""
         address, phase, namespace = change.address, self._apply.phase, self._apply.applied.namespace
-        block, found = phase.configuration.block(address.block), list[Instance]()
+        block, arguments, scripts = phase.configuration.block(address.block), list[str](), list[str]()
         assert block
         with suppress(Error):  # The write itself will report it.
-            arguments = strings(phase.arguments(address, block, namespace).value)
-            found += [other for other, awaited in self._named_in(arguments) if awaited]
+            arguments += strings(phase.arguments(address, block, namespace).value)
             for body, schema in (each for p in block.provisioners if p.when == "create" for each in bodies_of(p)):
                 script = namespace.body(body, schema, namespace.own_scope(address, change.expected))
-                found += [other for other, _ in self._named_in(strings(unmark_deep(script)[0]))]
-        return [other for other in dict.fromkeys(found) if other != address]
+                scripts += strings(unmark_deep(script)[0])
+        return arguments, scripts
 
     def _named_in(self, texts: Iterable[str]) -> Iterator[tuple[Instance, bool]]:
         for text in map(str.casefold, texts):

@@ -47,12 +47,14 @@ class Retries:
         # The blocks whose writes wait for the other instances to end, though not for them to succeed.
         self._seeing: set[ConfigResource] = set()
         self._waited: set[Instance] = set()
+        self._followed: set[Instance] = set()
         # The writes that began before Terraform would have let them.
         self._early: set[Instance] = set()
 
     def begins(self, change: Change) -> None:
         """Of a write. It raises NotYet while that has to wait."""
         self.takeovers.clear_way(change)
+        self._follow_obstacles(change)
         graph, schedule, block = self._apply.phase.graph, self._apply.schedule, change.address.block
         if graph.paired(block) and change.address not in self._refused_writes:
             if block not in self._whole:
@@ -65,6 +67,30 @@ class Retries:
                     self._waited.add(change.address)
                     raise NotYet(self._whole[block], WaitReason.DELAYED)
                 self._early.add(change.address)
+
+    def _follow_obstacles(self, change: Change) -> None:
+        """A delete that waits for this write goes first if the write may move, copy or come to rely on its object."""
+        schedule, graph, address = self._apply.schedule, self._apply.phase.graph, change.address
+        if not schedule.delayed or address.block not in self._awaited_inputs or address in self._followed:
+            return
+        self._followed.add(address)
+        creates = change.action is Action.CREATE
+        found = self._obstacles.competing_with(change) if creates else self._obstacles.naming(change)
+        late = [
+            other
+            for other in dict.fromkeys(found)
+            if self._holdings.changes[other].action is Action.REPLACE and schedule.will_delete(other)
+            if self._holdings.changes[other].provider.provider.canonical == change.provider.provider.canonical
+            if address.block in graph.ancestors(other.block)
+        ]
+        if late:
+            schedule.hurry(late)
+            raise NotYet(schedule.barrier("delete", late), WaitReason.DELAYED)
+
+    @cached_property
+    def _awaited_inputs(self) -> set[ConfigResource]:
+        replaced = {change.address.block for change in self._delayed if change.action is Action.REPLACE}
+        return set().union(*map(self._apply.phase.graph.ancestors, replaced))
 
     def _names_partners(self, change: Change) -> bool:
         """Whether it holds each partner's own name or id. One that takes only what they share may be about them all."""

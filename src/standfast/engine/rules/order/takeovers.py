@@ -7,16 +7,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
-from typing import TypeAlias
 
 from msgspec import Struct
 
-from standfast.addresses import BUILT_IN, ConfigResource, Instance, ProviderAddress
+from standfast.addresses import BUILT_IN, Instance, ProviderAddress
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import ChildrenFirst, NotYet
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.naming import naming_of, spelling_of
-from standfast.engine.rules.order.holdings import Holdings, Setting, kind_of, settings
+from standfast.engine.rules.order.holdings import Holdings, Setting, settings
 from standfast.engine.rules.scripts import has_script
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.values.marks import unmark_deep
@@ -35,15 +34,11 @@ class Identity(Struct, frozen=True):
     values: frozenset[Setting]
 
 
-# Why a write waits for deletes.
-_Cause: TypeAlias = Identity | ProviderAddress | ConfigResource
-
-
 class Takeovers:
     def __init__(self, apply: Apply, holdings: Holdings, put_last: Container[Instance]) -> None:
         self._apply, self._plan, self._holdings, self._put_last = apply, apply.plan, holdings, put_last
-        self._barriers: dict[_Cause, Step] = {}
-        self._waited: set[tuple[Instance, _Cause]] = set()
+        self._barriers: dict[Identity | ProviderAddress, Step] = {}
+        self._waited: set[tuple[Instance, Identity | ProviderAddress]] = set()
 
     def clear_way(self, change: Change) -> None:
         """A write that is free to follow the provider's late deletes does, whatever it writes."""
@@ -53,26 +48,6 @@ class Takeovers:
                 late = (it for it in schedule.delayed if self._plan.changes[it].provider.provider.canonical == provider)
                 self._barriers[provider] = schedule.barrier("delete", late)
             self._wait(self._barriers[provider], WaitReason.PRECAUTION)
-        if schedule.delayed and change.action is Action.CREATE and self._is_first_wait(change, change.address.block):
-            self._wait(self._before_peers(change.address), WaitReason.DELAYED)
-
-    def _before_peers(self, new: Instance) -> Step:
-        """A new object may come to rely on an old one of its type, as an extension does, so that goes first."""
-        schedule, graph = self._apply.schedule, self._apply.phase.graph
-        if new.block not in self._barriers:
-            peers = (it for it in self._late_by_kind.get(kind_of(new), ()) if new.block in graph.ancestors(it.block))
-            schedule.hurry(late := list(peers))
-            self._barriers[new.block] = schedule.barrier("delete", late)
-        return self._barriers[new.block]
-
-    @cached_property
-    def _late_by_kind(self) -> dict[str, list[Instance]]:
-        found = defaultdict(list)
-        for address, change in self._holdings.changes.items():
-            replaced = change.action is Action.REPLACE and not (change.gate or change.create_before_destroy)
-            if replaced and address in self._apply.schedule.delayed:
-                found[kind_of(address)].append(address)
-        return found
 
     def before_write(self, change: Change, wanted: Value) -> None:
         """It raises if deletes are to come first."""
@@ -88,7 +63,7 @@ class Takeovers:
                 self._barriers[identity] = self._apply.schedule.barrier("delete", self._hurry(identity))
             self._wait(self._barriers[identity], WaitReason.DELAYED)
 
-    def _is_first_wait(self, change: Change, cause: _Cause) -> bool:
+    def _is_first_wait(self, change: Change, cause: Identity | ProviderAddress) -> bool:
         """Each is waited for once, as a wait on a cycle is given up."""
         first = (change.address, cause) not in self._waited
         self._waited.add((change.address, cause))

@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import pairwise
 from operator import methodcaller
 from typing import TypeAlias
 
@@ -74,7 +73,7 @@ def handed_over(trial: Trial, made: Made) -> Instance | str | None:
     passed_on -= {word for place in named for word in _all(place.stored(()))}
     passed_on -= {word for place in nameless.values() for word in _all(place.configured(()))}
     for user in users:
-        if _disturbs(user.had, user.gets, user.gets_in_terraform) or _relabels(user, owners):
+        if _disturbs(user.had, user.gets, user.gets_in_terraform):
             return user.name
         had, expected = _words(user.had), _words(user.gets_in_terraform)
         for path, words in _words(user.gets).items():
@@ -85,9 +84,11 @@ def handed_over(trial: Trial, made: Made) -> Instance | str | None:
     left = (place for place in trial.last.places.values() if place.address.block in blocks and not place.arguments)
     hidden = HiddenUses(trial, nameless, set(owners).union(*map(_generated, left)), rows)
     for user in users:
+        values = user.had, user.gets, user.gets_in_terraform, user.imagine
         if not (isinstance(user.name, Instance) and user.name.block in rows) and (
             hidden.may_get_another(user.had, user.planned)
-            or (is_known(user.gets) and hidden.picks_another(user.had, user.gets, user.gets_in_terraform, user.imagine))
+            or (is_known(user.gets) and hidden.picks_another(*values))
+            or hidden.relabels(*values)
         ):
             return user.name
     return None
@@ -141,18 +142,6 @@ def _disturbs(had: Value, gets: Value, expected: Value, *, in_text: bool = False
 
 def _members(items: Iterable[Value]) -> list[list[str]]:
     return sorted(sorted(strings(item)) for item in items)
-
-
-def _relabels(user: User, generated: Container[str]) -> bool:
-    """Whether a table in a text, such as `app:SECRET` on each line, keeps an entry only in Terraform."""
-
-    def entries(value: Value) -> set[tuple[str, str]]:
-        words = (word for text in strings(value) for word in re.findall(r"[^\s:=,\"']+", text))
-        return {(label, word) for label, word in pairwise(words) if word in generated and label not in generated}
-
-    had = entries(user.had)
-    is_table = len({label for label, _ in had}) > 1
-    return is_table and not had & entries(user.gets_in_terraform) <= entries(user.gets)
 
 
 def _objects_using(trial: Trial, blocks: set[ConfigResource]) -> Iterator[User]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 from standfast.addresses import ConfigResource, Instance
+from standfast.engine.rules.children import WORD
 from standfast.engine.rules.shifts.imagined import Imagined
 from standfast.engine.rules.shifts.trial import Trial
 from standfast.language.values.compare import same
 from standfast.language.values.model import Marked, Value, origins_of
 from standfast.language.values.paths import Path
-from standfast.providers.lifecycle.difference import differing_paths, leaves, part_at, parts, strings
+from standfast.providers.lifecycle.difference import differing_paths, is_empty, leaves, part_at, parts, strings
 
 
 class HiddenUses:
@@ -34,6 +36,29 @@ class HiddenUses:
         for path in unexplained:
             any_matters, *ends_matter = (not same(part_at(gets, path), part_at(value, path)) for value in imagined)
             if any_matters and not (ends_matter and all(ends_matter)):
+                return True
+        return False
+
+    def relabels(self, had: Value, gets: Value, expected: Value, imagine: Callable[[Imagined], Value]) -> bool:
+        """Whether a table, in any format, pairs a label with another secret, where Terraform keeps that entry.
+
+        A label may stand before its secret or after it. The table is intact if one of the two readings says so.
+        """
+        if same(gets, expected) or is_empty(had):
+            return False
+        altered = imagine(self._alterations[0])
+        for name in parts(gets) or () if isinstance(gets, dict) else [None]:
+            path = () if name is None else (name,)
+            old, new, usual, other = (_in_order(part_at(value, path)) for value in (had, gets, expected, altered))
+            # What only Terraform has is of the objects that it keeps instead.
+            secrets = (set(new) - set(other)) | (set(usual) - set(new))
+            labels = {word for word, count in Counter(old).items() if count == 1} - secrets
+            tables = [[_table(words[::way], labels, secrets) for words in (old, new, usual)] for way in (1, -1)]
+            if not any(_is_intact(then, now) for then, now, _ in tables) and any(
+                entry and in_terraform.get(label) == entry != now.get(label)
+                for then, now, in_terraform in tables
+                for label, entry in then.items()
+            ):
                 return True
         return False
 
@@ -72,6 +97,31 @@ class HiddenUses:
 
     def _words(self, value: Value) -> set[str]:
         return {word for text in strings(value) for word in self._generated if word in text}
+
+
+def _table(words: list[str], labels: set[str], secrets: set[str]) -> dict[str, set[str]]:
+    """Each label, with the secrets between it and the next."""
+    found: dict[str, set[str]] = {}
+    entry: set[str] = set()
+    for word in words:
+        if word in labels:
+            entry = found.setdefault(word, set())
+        elif word in secrets:
+            entry.add(word)
+    return found
+
+
+def _is_intact(then: dict[str, set[str]], now: dict[str, set[str]]) -> bool:
+    staying = then.keys() & now.keys()
+    return any(then[label] for label in staying) and all(then[label] == now[label] for label in staying)
+
+
+def _in_order(value: Value) -> list[str]:
+    if isinstance(value, dict):
+        return [word for key in sorted(value) for word in (key, *_in_order(value[key]))]
+    if isinstance(value, list):
+        return [word for item in value for word in _in_order(item)]
+    return WORD.findall(value) if isinstance(value, str) else []
 
 
 def _entries(value: Value, path: Path = ()) -> Iterator[tuple[Path, Value]]:
