@@ -6,7 +6,7 @@ from standfast.addresses import parse_instance as at
 from standfast.engine.plan.model import Action
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
-from tests.support.fake_cloud import FakeProvider, Stack, actions, fates, thing
+from tests.support.fake_cloud import SCHEMAS, FakeProvider, Stack, actions, fates, thing
 
 
 def site(note, *others):
@@ -674,3 +674,19 @@ def test_a_forecast_sees_through_a_data_source_to_the_write_that_it_reads(monkey
     stack.converge(files(note, 2))
     writes = ["delete disk", "update other", "create disk"] if changes else ["update other"]
     assert [fate for fate in fates(stack) if fate != "update site"] == writes
+
+
+@pytest.mark.parametrize("kind", ["grant", "loose"])
+@pytest.mark.parametrize("edit", ["script", "question", "neither"])
+def test_a_grant_does_not_wait_for_a_data_source_that_is_likely_to_answer_otherwise(monkeypatch, kind, edit):
+    def files(new):
+        script = scripted(thing("loose", "migration", size=1 + (new and edit == "script")), "create")
+        lookup = f"""data "fake_lookup" "d" {{
+          key = "{1 + (new and edit == "question")}"
+          depends_on = [fake_loose.migration, fake_loose.site]
+        }}\n"""
+        return site(new, script, lookup, thing(kind, "user", size="data.fake_lookup.d.value"))
+
+    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_grant", SCHEMAS.resources["managed"]["fake_loose"])
+    change = started(files(False)).plan(files(True)).changes[at(f"fake_{kind}.user")]
+    assert (change.action, change.gate is None) == (Action.REPLACE, kind == "grant" and edit != "neither")

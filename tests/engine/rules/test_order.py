@@ -2,6 +2,7 @@ import pytest
 
 from standfast.addresses import parse_instance
 from standfast.engine.plan.model import RULES
+from tests.engine.rules.test_restore_order import writes
 from tests.support import fake_cloud
 from tests.support.fake_cloud import FakeProvider, Stack, actions, fates, thing
 from tests.support.shared_cloud import SharedStack, block
@@ -464,3 +465,13 @@ def test_a_replacements_delete_precedes_the_rename_of_a_parent_that_it_only_now_
     stack.converge(parent + thing("loose", "grant", parent='"a"'))
     stack.converge(named("tenant", "db", '"b"') + thing("loose", "grant", parent="fake_tenant.db.name"))
     assert fates(stack) == ["delete grant", "update a", "create grant"]
+
+
+@pytest.mark.parametrize(("refusal", "completes"), [("exceeded quota: limit", True), ("try again later", False)])
+def test_a_refused_write_gets_the_late_delete_of_an_object_that_the_refusal_names(monkeypatch, refusal, completes):
+    stack = started(thing("user", "limit", size=1))
+    writes(monkeypatch, "secret", lambda provider, _: refusal if provider.cloud.named("limit") else None)
+    failed = attempt(stack, thing("named", "secret") + thing("user", "limit", size=2, link="fake_named.secret.id"))
+    assert (failed, fates(stack)) == (
+        ([], ["delete limit", "create secret", "create limit"]) if completes else ([refusal], [])
+    )

@@ -6,6 +6,7 @@ import re
 
 from msgspec import Struct
 
+from standfast.addresses import Instance
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.model import Null, Value
@@ -94,3 +95,8 @@ def _pieces(id: str, texts: set[str]) -> list[str]:
         pieces.append(max(fitting, key=len))
         start += len(pieces[-1]) + 1
     return pieces
+
+
+def kind_of(address: Instance) -> str:
+    """Its type, without a suffix such as `_v1`."""
+    return re.sub(r"_v\d+(?:(?:alpha|beta)\d*)?$", "", address.resource.type)

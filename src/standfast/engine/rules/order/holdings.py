@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import filterfalse
 from typing import TypeAlias
 
 from standfast.addresses import Instance, ProviderConfig
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import TextIndex, configurable, names_of
+from standfast.engine.rules.children import WORD, TextIndex, configurable, names_of
 from standfast.engine.rules.likeness import document
+from standfast.engine.rules.naming import kind_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import parts
 
 # A string or a whole number, as text, after the name of the attribute that has it.
 Setting: TypeAlias = tuple[str, str]
-
-
-def kind_of(address: Instance) -> str:
-    """Its type, without a suffix such as `_v1`."""
-    return re.sub(r"_v\d+(?:(?:alpha|beta)\d*)?$", "", address.resource.type)
 
 
 def settings(value: Value, name: str = "") -> Iterator[Setting]:
@@ -108,8 +104,11 @@ class Obstacles:
         self._by_kind: dict[str, list[Instance]] = defaultdict(list)
         self._by_setting: dict[Setting, list[Instance]] = defaultdict(list)
         self._by_text: dict[tuple[ProviderConfig, str], list[Instance]] = defaultdict(list)
+        self._by_name: dict[tuple[ProviderConfig, str], list[Instance]] = defaultdict(list)
         for address in going:
             change = holdings.changes[address]
+            for name in filterfalse(str.isdigit, names_of(change)):
+                self._by_name[change.provider.canonical, name].append(address)
             self._named.add(address, (text for _, text in holdings.arguments(change, change.before)))
             self._by_kind[kind_of(address)].append(address)
             for setting in holdings.given_up(address):
@@ -123,6 +122,12 @@ class Obstacles:
         # Another type of the provider may have its own word for the same setting.
         alike = (other for _, text in taken for other in self._by_text.get((change.provider.canonical, text), ()))
         return [*holding, *alike, *self._by_kind.get(kind_of(change.address), ())]
+
+    def blamed(self, change: Change, refusal: Iterable[str]) -> list[Instance]:
+        """Those of its provider that the refusal names, such as a quota. The write's own words do not count."""
+        own = {word for _, text in self._holdings.arguments(change, change.after) for word in WORD.findall(text)}
+        words = sorted({word for text in refusal for word in WORD.findall(text)} - own)
+        return [other for word in words for other in self._by_name.get((change.provider.canonical, word), ())]
 
     def naming(self, change: Change) -> list[Instance]:
         return [other for name in names_of(change) for other in self._named.holding(name)]

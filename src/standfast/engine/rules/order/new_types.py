@@ -17,8 +17,7 @@ from standfast.engine.removals import Removals
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import names_of
 from standfast.engine.rules.left_out import left_out
-from standfast.engine.rules.naming import naming_of
-from standfast.engine.rules.order.holdings import kind_of
+from standfast.engine.rules.naming import kind_of, naming_of
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import NULL, Value, is_known

@@ -126,7 +126,7 @@ class Retries:
             return
         if step.kind == "write":
             self._refused_writes.add(address)
-        if step not in self._hurried_for and (obstacles := self._delayed_obstacles(step, change)):
+        if step not in self._hurried_for and (obstacles := self._delayed_obstacles(step, change, error)):
             self._hurried_for.add(step)
             self._open[step] = error, f"it was refused, and went through after the delete of {_listed(obstacles)}"
             if step.kind == "write":
@@ -197,13 +197,16 @@ class Retries:
         apply.phase.report([warning("A replaced object was not deleted", detail, address=str(address))])
         return True
 
-    def _delayed_obstacles(self, step: Step, change: Change) -> list[Instance]:
+    def _delayed_obstacles(self, step: Step, change: Change, error: Refused) -> list[Instance]:
         """The objects that Terraform may have deleted by now, and that the refusal may be about."""
         address, found = change.address, []
         if not self._apply.schedule.delayed:
             return []
         if step.kind == "write":
             found += self._obstacles.competing_with(change) + self._let_go.get(address, [])
+            found += self._obstacles.blamed(
+                change, (text for it in error.diagnostics for text in (it.summary, it.detail))
+            )
         if step.kind == "delete" or change.action is Action.UPDATE:
             found += [other for other in self._obstacles.naming(change) if not self._related(other, address)]
         return [other for other in dict.fromkeys(found) if other != address]
