@@ -475,3 +475,23 @@ def test_a_refused_write_gets_the_late_delete_of_an_object_that_the_refusal_name
     assert (failed, fates(stack)) == (
         ([], ["delete limit", "create secret", "create limit"]) if completes else ([refusal], [])
     )
+
+
+def test_a_child_waits_for_an_instance_that_may_copy_its_parent():
+    def databases(keys):
+        return each(
+            "named",
+            "db",
+            keys,
+            "each.key",
+            note='each.key == "b" ? "a" : null',
+            link="try(fake_clinger.step9[each.key].id, null)",
+        )
+
+    stack = started(chain(9) + databases("a"))
+    stack.converge(
+        chain(9)
+        + databases("ab")
+        + each("loose", "app", "ab", '"app-${each.key}"', note="fake_named.db[each.key].name")
+    )
+    assert fates(stack)[0] == "create b"

@@ -215,7 +215,8 @@ def test_a_copy_of_the_collection_lacks_the_siblings_members(note):
         ("fake_labels", "ConfigMap", "here", False),
         ("fake_labels", "Secret", "here", True),
         ("fake_labels", "ConfigMap", "there", True),
-        ("fake_config_map_v1_data", "", "", False),
+        ("fake_config_map_v1_data", "", "here", False),
+        ("fake_config_map_v1_data", "", "", True),
         ("fake_secret_v1_data", "", "here", True),
     ],
 )
@@ -227,6 +228,8 @@ def test_a_sibling_of_a_namesake_excuses_nothing(type, kind, namespace, other):
     schema = BlockSchema({}, {"metadata": BLOCKS["fake_team"].nested["disk"]})
     sibling = Sibling(parse_instance(f"{type}.all"), schema, ObjectValue(arguments), arguments)
     assert sibling.is_for_namesake("fake_config_map_v1", ObjectValue(named("here"))) is other
+    if not namespace:
+        assert not sibling.is_for_namesake("fake_config_map_v1", ObjectValue(named("default")))
 
 
 @pytest.mark.parametrize(

@@ -139,5 +139,6 @@ def test_one_that_has_the_gated_value_waits_all_the_same(monkeypatch):
     path = "app"
     stack = started(files(1))
     path = "other"
+    stack.script = lambda _: asyncio.sleep(60)
     stack.converge(files(2) + thing("user", "new", note='"secret/app"'))
     assert fates(stack).index("delete app") < fates(stack).index("create new")

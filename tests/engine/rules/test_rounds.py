@@ -451,6 +451,24 @@ def test_an_id_that_is_an_argument_is_unknown_when_that_changes(monkeypatch, id_
     assert actions(stack.plan(edited)) == {"fake_tenant.t": "update"}, "the name stays, so the id does"
 
 
+@pytest.mark.parametrize(("edited", "doubted"), [(["note"], False), (["link"], False), (["note", "link"], True)])
+def test_of_several_arguments_that_equal_the_id_all_must_change(monkeypatch, edited, doubted):
+    plan = FakeProvider.plan
+
+    async def legacy(*arguments):
+        return replace(await plan(*arguments), legacy=True)
+
+    def files(changed):
+        return thing(
+            "loose", "mount", **{name: '"other"' if name in changed else '"id-1"' for name in ("note", "link")}
+        )
+
+    monkeypatch.setattr(FakeProvider, "plan", legacy)
+    stack = applied(thing("loose", "mount"))
+    stack.converge(files([]))
+    assert stack.plan(files(edited)).changes[at("fake_loose.mount")].id_doubted == doubted
+
+
 @pytest.mark.parametrize(
     "drawn", ["local.drawn", "local.text", "local.both.id", "module.m.given", "module.m.own", "module.each.a.given"]
 )

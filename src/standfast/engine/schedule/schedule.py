@@ -117,7 +117,7 @@ class Schedule:
         self._started.discard(step)
         self._running.discard(step)
         for other in earlier:
-            if other in self._pending and other not in self._lapsed:
+            if other in self._pending and not (reason is WaitReason.PRECAUTION and other in self._lapsed):
                 if reason is WaitReason.PRECAUTION:
                     self._precautions[other] = None
                 step.waits[other] = reason
@@ -177,7 +177,7 @@ class Schedule:
         """Let the writes that wait only as a precaution start."""
         for barrier in self._precautions:
             for waiter in self._waiters.get(barrier, ()):
-                self._stop_waiting(waiter, [barrier])
+                self._stop_waiting(waiter, _waits_for(waiter, WaitReason.PRECAUTION))
         self._lapsed.update(self._precautions)
         self._precautions.clear()
 

@@ -80,12 +80,13 @@ class EarlyGates:
                 self._give_up_waiting(change, group)
                 self._replace_mentioned(change, group)
             else:
-                may_be_read = not group.read_through.isdisjoint([None, change.provider.provider.canonical])
-                if not may_be_read or group.mentions.has_gated_value(change):
-                    self._wait(change, group.values, WaitReason.PRECAUTION)
                 if not apply.schedule.is_pending(group.values):
                     await self._follow_deletes(change, group, forecast=False)
                     continue
+                if group.mentions.has_gated_value(change):
+                    self._wait(change, group.values, WaitReason.DELAYED)
+                elif group.read_through.isdisjoint([None, change.provider.provider.canonical]):
+                    self._wait(change, group.values, WaitReason.PRECAUTION)
             if block not in group.sources and self._may_meet(change, group):
                 await self._follow_deletes(change, group, forecast=True)
 

@@ -21,13 +21,13 @@ class Mentions:
         self._apply = apply
         # By its last word: each name, its object, and whether the name is what the gate waits for.
         self._names: dict[str, list[tuple[str, Instance, bool]]] = defaultdict(list)
-        # The last word of each value that the gates wait for.
+        # The last word of each value that the gates wait for. A single character is too often chance.
         self._values: set[str] = set()
         for change in gated:
             assert change.gate
             before = unmark_deep(change.before)[0]
             awaited = {text for path in change.gate.paths for text in strings(part_at(before, path))}
-            self._values.update(word for text in awaited for word in WORD.findall(text.casefold())[-1:])
+            self._values.update(word for text in awaited for word in WORD.findall(text.casefold())[-1:] if word[1:])
             for name in names_of(change):
                 for word in WORD.findall(name.casefold())[-1:]:
                     self._names[word].append((name.casefold(), change.address, name in awaited))

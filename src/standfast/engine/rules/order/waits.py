@@ -70,11 +70,28 @@ class _Waits:
         return list({change.address.block: change for change in updates if gives_rights(change)}.values())
 
     def _needs_other_keys(self, change: Change) -> bool:
-        """It may vanish with an instance that has another key, or it spells out the name of one that changes."""
+        """It may vanish with an instance that has another key, or names one that changes, or one may copy its own."""
         parents = change.restored_with
         if len(parents) >= NAMED_PARENTS or any(parent.key not in (None, change.address.key) for parent in parents):
             return True
-        return change.address in self._naming_other_keys
+        copied = self._naming_their_own and self._naming_their_own & paired_above(self._graph, change.address.block)
+        return bool(copied) or change.address in self._naming_other_keys
+
+    @cached_property
+    def _naming_their_own(self) -> set[ConfigResource]:
+        """The paired blocks in which a changing instance names another, as a database does its template."""
+        partners = {other for block in {address.block for address in self._jobs} for other in self._graph.paired(block)}
+        keys: dict[tuple[ConfigResource, str], set[Key]] = defaultdict(set)
+        for address, change in self._changes.items() if partners else ():
+            for name in names_of(change) if address.block in partners else ():
+                keys[address.block, name].add(address.key)
+        return {
+            address.block
+            for address, change in self._holdings.changes.items()
+            if address.block in partners and change.action is not Action.DELETE
+            for _, text in self._holdings.arguments(change, change.after)
+            if not text.isdigit() and address.key not in keys.get((address.block, text), [address.key])
+        }
 
     @cached_property
     def _naming_other_keys(self) -> set[Instance]:

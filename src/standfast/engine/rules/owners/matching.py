@@ -61,7 +61,10 @@ class Sibling(Struct, dict=True):
             given = (part for part in self.arguments.values() if isinstance(part, str))
             kinds = {"".join(_words(text.lower())) for text in given}
             spelt = wanted in kinds or "".join(_words(self.address.resource.type)[1:]).startswith(wanted)
-            if not spelt or any(mine[key] != theirs[key] for key in both):
+            # A place that it leaves out is the default one.
+            unset = (theirs.get(key) for key in mine.keys() - both)
+            elsewhere = any(isinstance(place, str) and place not in ("", "default") for place in unset)
+            if not spelt or elsewhere or any(mine[key] != theirs[key] for key in both):
                 return True
         return False
 

@@ -27,10 +27,11 @@ def doubt_the_id(phase: Phase, request: Request, decision: Decision) -> None:
     attributes = request.client.schema.block.attributes
     settable = [(name,) for name, each in attributes.items() if name != "id" and (each.required or each.optional)]
     alike = [path for path in settable if part_at(old, path) == id and part_at(config, path) != NULL]
-    changed = [path for path in alike if not same(part_at(new, path), id)]
-    # An owner may be called as the object is, and then the name that stays is what the id is made of.
-    keeps_name = ("name",) in alike and ("name",) not in changed
-    if changed and not keeps_name and not _reaches_a_guard(phase, request.client.address.block):
+    # An owner or a description may read as the id by chance, so all that it is likeliest to be made of must change.
+    required = [path for path in alike if attributes[path[0]].required]
+    makers = [("name",)] if ("name",) in alike else required or alike
+    changes = bool(makers) and not any(same(part_at(new, path), id) for path in makers)
+    if changes and not _reaches_a_guard(phase, request.client.address.block):
         decision.change.after = request.visible(set_path(new, ("id",), Unknown(STRING)))
         decision.change.id_doubted = True
 
