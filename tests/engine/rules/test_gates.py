@@ -650,18 +650,20 @@ def test_a_user_that_terraform_replaces_for_an_echo_further_up_goes_if_it_is_in_
     assert ("delete job" in fates(stack)) == ((label, kind) == ("echo", "user"))
 
 
-@pytest.mark.parametrize(("note", "changes"), [("2", True), ("1", False)])
-def test_a_forecast_sees_through_a_data_source_to_the_write_that_it_reads(monkeypatch, note, changes):
+@pytest.mark.parametrize(("note", "key", "changes"), [("2", "site", True), ("1", "site", False), ("2", "twin", False)])
+def test_a_forecast_sees_through_a_data_source_to_the_object_that_it_looks_up(monkeypatch, note, key, changes):
     read = FakeProvider.read_data
 
     async def look_up(self, kind, config, meta):
         reply = await read(self, kind, config, meta)
-        reply.value["value"] = json.loads(self.cloud.named("site")["note"])["value"]
+        reply.value["value"] = json.loads(self.cloud.named(key)["note"])["value"]
         return reply
 
     def files(value, more):
         setting = thing("loose", "site", note=f'jsonencode({{ value = "{value}", more = "{more}" }})')
-        lookup = 'data "fake_lookup" "d" { depends_on = [fake_loose.site, fake_loose.other] }\n'
+        setting += thing("loose", "twin", note='jsonencode({ value = "1" })')
+        lookup = f'data "fake_lookup" "d" {{\n key = "{key}"\n'
+        lookup += "depends_on = [fake_loose.site, fake_loose.twin, fake_loose.other]\n}\n"
         return (
             setting
             + thing("loose", "other", note=more)

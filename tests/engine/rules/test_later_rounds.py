@@ -1,12 +1,10 @@
 """What a round does to the objects that only a later one plans."""
 
 import pytest
-from msgspec.structs import replace
 
 from standfast.addresses import parse_target
-from standfast.language.values.model import Null
-from tests.engine.rules.test_rounds import applied, cluster, inside
-from tests.support.fake_cloud import FakeProvider, actions, errors, fates, thing
+from tests.engine.rules.test_rounds import applied, cluster, inside, planning_old_ids
+from tests.support.fake_cloud import actions, errors, fates, thing
 
 LEFT = ["An object changed during the apply"]
 
@@ -40,19 +38,11 @@ def test_objects_with_open_keys_go_before_the_parent_that_they_name_is_renamed()
 
 @pytest.mark.parametrize("doubted", [False, True])
 def test_so_do_those_whose_keys_are_made_from_its_id(monkeypatch, doubted):
-    plan = FakeProvider.plan
-
-    async def forgetful(self, kind, prior, *rest):
-        reply = await plan(self, kind, prior, *rest)
-        if doubted and not isinstance(prior.value, Null):
-            reply.value["id"] = prior.value["id"]
-        return replace(reply, legacy=doubted)
-
     def files(name):
         grant = thing("loose", "grant", for_each="toset([fake_tenant.t.id])", parent="each.key")
         return f'resource "fake_tenant" "t" {{ name = "{name}" }}\n' + grant
 
-    monkeypatch.setattr(FakeProvider, "plan", forgetful)
+    planning_old_ids(monkeypatch, doubted)
     stack = applied(files("a"))
     assert actions(stack.plan(files("b"))) == {"fake_tenant.t": "update", 'fake_loose.grant["a"]': "delete"}
 

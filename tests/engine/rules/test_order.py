@@ -488,10 +488,10 @@ def test_a_child_waits_for_an_instance_that_may_copy_its_parent():
             link="try(fake_clinger.step9[each.key].id, null)",
         )
 
-    stack = started(chain(9) + databases("a"))
+    stack = started(chain(9).replace('toset(["b"])', "toset([])") + databases("a"))
     stack.converge(
         chain(9)
         + databases("ab")
         + each("loose", "app", "ab", '"app-${each.key}"', note="fake_named.db[each.key].name")
     )
-    assert fates(stack)[0] == "create b"
+    assert fates(stack).index("create b") < fates(stack).index("create app-a")

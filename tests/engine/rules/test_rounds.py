@@ -42,6 +42,19 @@ def inside(name, kind="loose", **arguments):
     return thing(kind, name, provider="fake.in", **arguments)
 
 
+def planning_old_ids(monkeypatch, doubted):
+    """With `doubted`, the provider plans as one on the legacy SDK that forgets to change an id."""
+    plan = FakeProvider.plan
+
+    async def forgetful(self, kind, prior, *rest):
+        reply = await plan(self, kind, prior, *rest)
+        if doubted and not isinstance(prior.value, Null):
+            reply.value["id"] = prior.value["id"]
+        return replace(reply, legacy=doubted)
+
+    monkeypatch.setattr(FakeProvider, "plan", forgetful)
+
+
 def applied(files):
     stack = Stack()
     stack.converge(files)
@@ -556,19 +569,11 @@ def test_a_child_that_is_replaced_goes_before_its_parent_is_renamed(link):
 
 @pytest.mark.parametrize("doubted", [False, True])
 def test_so_does_one_that_is_gated_on_that_name_unless_only_we_doubt_it(monkeypatch, doubted):
-    plan = FakeProvider.plan
-
-    async def forgetful(self, kind, prior, *rest):
-        reply = await plan(self, kind, prior, *rest)
-        if doubted and not isinstance(prior.value, Null):
-            reply.value["id"] = prior.value["id"]
-        return replace(reply, legacy=doubted)
-
     def files(note, name):
         parent = f'resource "fake_tenant" "t" {{ name = "{name}" }}\n'
         return cluster(note, link="fake_tenant.t.name") + parent + inside("grant", parent="fake_tenant.t.id")
 
-    monkeypatch.setattr(FakeProvider, "plan", forgetful)
+    planning_old_ids(monkeypatch, doubted)
     stack = applied(files("1", "a"))
     assert actions(stack.plan(files("2", "b"))).get("fake_loose.grant") == (None if doubted else "delete")
     if not doubted:

@@ -10,7 +10,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from msgspec import Struct
 
@@ -23,7 +23,7 @@ from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import TextIndex, is_local, names_of
 from standfast.engine.rules.gates.forecast import Forecast
-from standfast.engine.rules.gates.mentions import Mentions
+from standfast.engine.rules.gates.mentions import Mentions, texts_of
 from standfast.engine.rules.gates.planning import certainly_replaced
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.scripts import has_destroy_script, has_script
@@ -224,13 +224,14 @@ def _groups(apply: Apply, gated: list[Change]) -> list[_Group]:
         for address, change in (apply.plan.changes.items() if members else ())
         if change.action is Action.READ
     }
+    written = cache(partial(texts_of, apply))
 
     def group(blocks: frozenset[ConfigResource], changes: list[Change]) -> _Group:
         upstream = set[ConfigResource]().union(*map(apply.phase.graph.ancestors, blocks))
         read_through = {reads[block] for block in reads.keys() & (upstream | blocks)}
         values = apply.schedule.barrier("write", sources[blocks])
         providers = {change.provider.provider.canonical for change in changes}
-        texts, mentions = _texts(changes), Mentions(apply, changes)
+        texts, mentions = _texts(changes), Mentions(changes, written)
         return _Group(changes, blocks, providers, upstream, read_through, texts, mentions, values)
 
     return [group(blocks, changes) for blocks, changes in members.items()]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from typing import TypeAlias
 
 from standfast.addresses import Instance
 from standfast.diagnostics import Error
@@ -15,10 +16,26 @@ from standfast.language.config.provisioners import bodies_of
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import part_at, strings
 
+# The strings in a write's arguments, and those in its create-time provisioners.
+Texts: TypeAlias = tuple[list[str], list[str]]
+
+
+def texts_of(apply: Apply, address: Instance) -> Texts:
+    """Call it once the write may start."""
+    phase, namespace, expected = apply.phase, apply.applied.namespace, apply.plan.changes[address].expected
+    block, arguments, scripts = phase.configuration.block(address.block), list[str](), list[str]()
+    assert block
+    with suppress(Error):  # The write itself will report it.
+        arguments += strings(phase.arguments(address, block, namespace).value)
+        for body, schema in (each for p in block.provisioners if p.when == "create" for each in bodies_of(p)):
+            scripts += strings(unmark_deep(namespace.body(body, schema, namespace.own_scope(address, expected)))[0])
+    return arguments, scripts
+
 
 class Mentions:
-    def __init__(self, apply: Apply, gated: Iterable[Change]) -> None:
-        self._apply = apply
+    def __init__(self, gated: Iterable[Change], texts: Callable[[Instance], Texts]) -> None:
+        """`texts` gives what `texts_of` does."""
+        self._texts = texts
         # By its last word: each name, its object, and whether the name is what the gate waits for.
         self._names: dict[str, list[tuple[str, Instance, bool]]] = defaultdict(list)
         # The last word of each value that the gates wait for. A single character is too often chance.
@@ -34,27 +51,15 @@ class Mentions:
 
     def by(self, change: Change) -> list[Instance]:
         """An argument counts only for a name that may be given up, as a port may well be named after its machine."""
-        arguments, scripts = self._texts(change)
+        arguments, scripts = self._texts(change.address)
         found = [other for other, awaited in self._named_in(arguments) if awaited]
         found += [other for other, _ in self._named_in(scripts)]
         return [other for other in dict.fromkeys(found) if other != change.address]
 
     def has_gated_value(self, change: Change) -> bool:
         """Whether the write or its script spells out a value that a gated object may give up."""
-        texts = (text for each in self._texts(change) for text in each)
+        texts = (text for each in self._texts(change.address) for text in each)
         return any(not self._values.isdisjoint(WORD.findall(text.casefold())) for text in texts)
-
-    def _texts(self, change: Change) -> tuple[list[str], list[str]]:
-        """Those of its arguments, and of its create-time provisioners."""
-        address, phase, namespace = change.address, self._apply.phase, self._apply.applied.namespace
-        block, arguments, scripts = phase.configuration.block(address.block), list[str](), list[str]()
-        assert block
-        with suppress(Error):  # The write itself will report it.
-            arguments += strings(phase.arguments(address, block, namespace).value)
-            for body, schema in (each for p in block.provisioners if p.when == "create" for each in bodies_of(p)):
-                script = namespace.body(body, schema, namespace.own_scope(address, change.expected))
-                scripts += strings(unmark_deep(script)[0])
-        return arguments, scripts
 
     def _named_in(self, texts: Iterable[str]) -> Iterator[tuple[Instance, bool]]:
         for text in map(str.casefold, texts):

@@ -14,20 +14,17 @@ from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import ChildrenFirst, NotYet, UsersFirst
 from standfast.engine.applying.writer import Refused
 from standfast.engine.plan.model import Action, Change, Note
-from standfast.engine.rules.children import configurable, holds, is_local, names_of
+from standfast.engine.rules.children import configurable, is_local
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.order.holdings import Holdings, Obstacles
+from standfast.engine.rules.order.partners import Partners
 from standfast.engine.rules.order.takeovers import Takeovers
-from standfast.engine.rules.order.waits import paired_above
 from standfast.engine.rules.scripts import has_destroy_script
 from standfast.engine.schedule.steps import Step, WaitReason
-from standfast.language.evaluate.references import references
-from standfast.language.evaluate.shape import shape_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.language.values.paths import Path
-from standfast.language.values.types import STRING
 from standfast.providers.lifecycle.client import Arguments
 from standfast.providers.lifecycle.difference import part_at, parts, strings
 from standfast.state.model import StoredObject
@@ -43,30 +40,15 @@ class Retries:
         # The refusals of steps that have not run again yet, with what to say if they then succeed.
         self._open: dict[Step, tuple[Refused, str]] = {}
         self.takeovers = Takeovers(apply, self._holdings, self.put_last)
-        self._whole: dict[ConfigResource, Step] = {}
-        # The blocks whose writes wait for the other instances to end, though not for them to succeed.
-        self._seeing: set[ConfigResource] = set()
-        self._waited: set[Instance] = set()
+        self._partners = Partners(apply, self._holdings)
         self._followed: set[Instance] = set()
-        # The writes that began before Terraform would have let them.
-        self._early: set[Instance] = set()
 
     def begins(self, change: Change) -> None:
         """Of a write. It raises NotYet while that has to wait."""
         self.takeovers.clear_way(change)
         self._follow_obstacles(change)
-        graph, schedule, block = self._apply.phase.graph, self._apply.schedule, change.address.block
-        if graph.paired(block) and change.address not in self._refused_writes:
-            if block not in self._whole:
-                above = [other for other in paired_above(graph, block) if other in self._by_block]
-                self._whole[block] = schedule.barrier("write", (it for other in above for it in self._by_block[other]))
-                if any(map(self._can_be_seen, above)):
-                    self._seeing.add(block)
-            if schedule.is_pending(self._whole[block]):
-                if block in self._seeing and change.address not in self._waited and not self._names_partners(change):
-                    self._waited.add(change.address)
-                    raise NotYet(self._whole[block], WaitReason.DELAYED)
-                self._early.add(change.address)
+        if change.address not in self._refused_writes:
+            self._partners.wait(change)
 
     def _follow_obstacles(self, change: Change) -> None:
         """A delete that waits for this write goes first if the write may move, copy or come to rely on its object."""
@@ -92,32 +74,6 @@ class Retries:
         replaced = {change.address.block for change in self._delayed if change.action is Action.REPLACE}
         return set().union(*map(self._apply.phase.graph.ancestors, replaced))
 
-    def _names_partners(self, change: Change) -> bool:
-        """Whether it holds each partner's own name or id. One that takes only what they share may be about them all."""
-        apply, address = self._apply, change.address
-        block = apply.phase.configuration.block(address.block)
-        assert block
-        given = parts(apply.phase.arguments(address, block, apply.applied.namespace).value) or {}
-        arguments = shape_of(block.body, apply.phase.schemas.of_block(block).block).arguments
-        used = {it.attribute.name: {r.resource for r in references(it.attribute.expression)} for it in arguments}
-        for other in apply.phase.graph.paired(address.block):
-            partner = apply.plan.changes.get(Instance(address.module, other.resource, address.key))
-            if partner and (value := apply.applied.value(partner.address)):
-                names = names_of(replace(partner, before=value))
-                # An argument that does not refer to the partner may have its name by chance.
-                taking = (part for key, part in given.items() if other.resource in used.get(str(key), [other.resource]))
-                if not any(holds(text, name) for part in taking for text in strings(part) for name in names):
-                    return False
-        return True
-
-    def _can_be_seen(self, address: ConfigResource) -> bool:
-        """Whether a write may come upon its objects: on a server, or at a place that an argument names."""
-        phase = self._apply.phase
-        block = phase.configuration.block(address)
-        assert block
-        attributes = phase.schemas.of_resource(block.provider.provider, address.resource).block.attributes.values()
-        return not is_local(phase, block.provider) or any(each.required and each.type == STRING for each in attributes)
-
     async def refused(self, step: Step, change: Change, stored: StoredObject | None, error: Refused) -> None:
         """It raises if the step is to run again. `stored` is the object before the step."""
         apply, address = self._apply, change.address
@@ -134,11 +90,10 @@ class Retries:
             apply.schedule.hurry(obstacles)
             raise ChildrenFirst(obstacles)
         # What a failed create has left is tainted, and only the next plan may replace that.
-        if step.kind == "write" and address in self._early and self._left_nothing(address, stored):
-            self._early.remove(address)
+        if step.kind == "write" and self._left_nothing(address, stored) and (rest := self._partners.outrun_by(address)):
             self._open[step] = error, "it was refused, and went through after all the instances that it depends on"
             await self._take_back(address, stored)
-            raise NotYet(self._whole[address.block], WaitReason.DELAYED)
+            raise NotYet(rest, WaitReason.DELAYED)
         if step.kind != "delete" or not (users := self._users(change)):
             return
         last = change.action is not Action.REPLACE or self._may_be_created_first(change)
@@ -156,13 +111,6 @@ class Retries:
         """A failed update may leave the new values in the state, and then there would be nothing to try again."""
         if stored and not self._apply.writer.deposed(address):
             await self._apply.recorder.record({address: stored})
-
-    @cached_property
-    def _by_block(self) -> dict[ConfigResource, list[Instance]]:
-        found = defaultdict(list)
-        for address in self._holdings.changes:
-            found[address.block].append(address)
-        return found
 
     def succeeded(self, step: Step) -> None:
         if step.address and (found := self._open.pop(step, None)):
@@ -204,9 +152,7 @@ class Retries:
             return []
         if step.kind == "write":
             found += self._obstacles.competing_with(change) + self._let_go.get(address, [])
-            found += self._obstacles.blamed(
-                change, (text for it in error.diagnostics for text in (it.summary, it.detail))
-            )
+            found += self._obstacles.blamed(change, (f"{it.summary} {it.detail}" for it in error.diagnostics))
         if step.kind == "delete" or change.action is Action.UPDATE:
             found += [other for other in self._obstacles.naming(change) if not self._related(other, address)]
         return [other for other in dict.fromkeys(found) if other != address]
