@@ -400,3 +400,19 @@ def test_a_block_that_is_merged_from_several_siblings_is_held_if_they_account_fo
     members.append(Member(("ingress",), 0, ObjectValue(port="22"), None))
     members.append(Member(("egress",), 1, ObjectValue(port="80", ranges=ListValue(STRING, ["z"]), own=False), None))
     assert len(list(Matcher(members, {"ops"}).owners([sibling("a", "a"), sibling("b", **second)], set()))) == 2 * held
+
+
+@pytest.mark.parametrize(
+    ("own", "path", "held"),
+    [
+        ("labels", ("metadata", 0, "labels"), True),
+        ("labels", ("spec", 0, "pod_selector", 0, "match_labels"), False),
+        ("labels", ("spec", 0, "template", 0, "labels"), False),
+        ("template_labels", ("spec", 0, "template", 0, "labels"), True),
+    ],
+)
+def test_an_entry_deep_inside_an_object_is_held_only_if_the_sibling_says_that_place(own, path, held):
+    arguments = {"team": "ops", own: MapValue(STRING, {"tier": "public"})}
+    sibling = Sibling(parse_instance("fake_labels.all"), BLOCKS["fake_tag"], ObjectValue(arguments), arguments)
+    member = Member(path, "tier", "public", None)
+    assert Matcher([member], {"ops"}).matches(member, sibling) is held

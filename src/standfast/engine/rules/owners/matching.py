@@ -74,6 +74,12 @@ class Sibling(Struct, dict=True):
             return any(key in each and (not isinstance(value, str) or each[key] == value) for each in maps)
         return key in self.texts and self.arguments.get("key", key) == key
 
+    def reaches(self, collection: Path) -> bool:
+        """A map in a block within a block, such as a selector, is meant only if its own map says so."""
+        blocks = [step for step in collection[:-1] if isinstance(step, str)]
+        maps = (name for name, part in self.arguments.items() if isinstance(part, MapValue) and part)
+        return len(blocks) < 2 or any(not set(blocks).isdisjoint(name.split("_")) for name in maps)
+
     def texts_for(self, collection: Path, kind: str, names: set[str]) -> set[str]:
         """Those that it may have put there. Most children only have a string in common with their parent by chance.
 
@@ -189,7 +195,9 @@ class Matcher:
         return replace(member, value=value, is_share=True)
 
     def matches(self, member: Member, sibling: Sibling) -> bool:
-        if isinstance(member.place, str) and not self._may_have_entry(member.place, member.value, sibling):
+        if isinstance(member.place, str) and not (
+            sibling.reaches(member.path) and self._may_have_entry(member.place, member.value, sibling)
+        ):
             return False
         if isinstance(member.value, str):
             own_name = not isinstance(member.place, str) and member.value in self._names
