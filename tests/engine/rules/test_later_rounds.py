@@ -37,14 +37,16 @@ def test_objects_with_open_keys_go_before_the_parent_that_they_name_is_renamed()
 
 
 @pytest.mark.parametrize("doubted", [False, True])
-def test_so_do_those_whose_keys_are_made_from_its_id(monkeypatch, doubted):
+def test_so_do_those_whose_keys_are_made_from_its_id_unless_only_we_doubt_that(monkeypatch, doubted):
     def files(name):
         grant = thing("loose", "grant", for_each="toset([fake_tenant.t.id])", parent="each.key")
         return f'resource "fake_tenant" "t" {{ name = "{name}" }}\n' + grant
 
     planning_old_ids(monkeypatch, doubted)
     stack = applied(files("a"))
-    assert actions(stack.plan(files("b"))) == {"fake_tenant.t": "update", 'fake_loose.grant["a"]': "delete"}
+    assert actions(stack.plan(files("b"))) == {"fake_tenant.t": "update"} | (
+        {} if doubted else {'fake_loose.grant["a"]': "delete"}
+    )
 
 
 def test_the_plan_stops_if_only_their_keys_would_tell():

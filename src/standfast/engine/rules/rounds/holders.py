@@ -193,15 +193,15 @@ class Holders:
         keyed = its_id in wait.origins and any(holds(key, name) for key in self._open_keys(holder))
         if keyed and not parent.id_doubted:
             return True
-        is_kin = self._pass.provider_of(holder.address).provider.canonical == parent.provider.provider.canonical
-        # Terraform keeps what waits for a doubted id, and only its parent's own provider would lose sight of it.
-        if not arguments or (parent.id_doubted and its_id in wait.origins and not is_kin):
+        if not arguments:
             return False
         for path in _within(_paths_naming(holder, parent, name), await self._forcing(holder)):
             old, new = part_at(holder.value, path), part_at(arguments.value, path)
             if not isinstance(new, Unknown) or not str(old).startswith(new.refinement.prefix):
                 return True
-            if keyed or its_id in new.origins:
+            if parent.id_doubted and its_id in wait.origins | new.origins:
+                continue  # Terraform keeps it, as it takes the old id for known.
+            if its_id in new.origins:
                 return True
             if not holds(new.refinement.prefix, name):
                 blocked.setdefault(holder.address, (parent, path))
