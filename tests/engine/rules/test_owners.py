@@ -416,3 +416,19 @@ def test_an_entry_deep_inside_an_object_is_held_only_if_the_sibling_says_that_pl
     sibling = Sibling(parse_instance("fake_labels.all"), BLOCKS["fake_tag"], ObjectValue(arguments), arguments)
     member = Member(path, "tier", "public", None)
     assert Matcher([member], {"ops"}).matches(member, sibling) is held
+
+
+@pytest.mark.parametrize(("note", "members"), [("frozen", ["ann"]), ("open", ["ann", "bob"])])
+def test_an_update_that_makes_a_collection_immutable_does_not_take_a_siblings_member_in(monkeypatch, note, members):
+    plan = SharedProvider.plan
+
+    async def freezing(self, kind, prior, proposed, config, meta):
+        reply = await plan(self, kind, prior, proposed, config, meta)
+        if isinstance(prior.value, dict) and prior.value["note"] == "frozen":
+            reply.requires_replace.append(("members",))
+        return reply
+
+    monkeypatch.setattr(SharedProvider, "plan", freezing)
+    stack = started(team() + GRANT)
+    stack.converge(team(note=f'"{note}"') + GRANT)
+    assert sorted(stack.cloud.team("ops")["members"]) == members

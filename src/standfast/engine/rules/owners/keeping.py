@@ -10,7 +10,7 @@ from standfast.diagnostics import Error
 from standfast.engine.rules.owners.members import IDLE, Configured, Member, members_of
 from standfast.language.schema.paths import attribute_at, without_read_only
 from standfast.language.values.compare import same
-from standfast.language.values.model import Null, Unknown, Value
+from standfast.language.values.model import Null, ObjectValue, Unknown, Value, is_known
 from standfast.language.values.paths import Path, set_path
 from standfast.language.values.transform import rebuild
 from standfast.providers.lifecycle.client import Arguments, Attempt, ResourceClient
@@ -49,7 +49,7 @@ class Keeping:
         return attempt
 
     async def _plan_with(self, prior: ResourceObject, paths: list[Path], plain: Attempt) -> Attempt | None:
-        """None if the provider does not take the members as arguments."""
+        """None if the provider does not take the members as arguments, or they would then be stuck."""
         value = self.arguments.value
         for path in paths:
             value = set_path(value, path, self._joined(path))
@@ -58,10 +58,23 @@ class Keeping:
             attempt = await self._client.plan(prior, arguments)
         except Error:
             return None
-        if attempt.forcing and not plain.forcing:
+        if not plain.forcing and (attempt.forcing or await self._freezes(prior, attempt, paths)):
             return None
         self.arguments, self.paths = arguments, [*self.paths, *paths]
         return attempt
+
+    async def _freezes(self, prior: ResourceObject, update: Attempt, paths: list[Path]) -> bool:
+        """Whether only a replacement could drop the members after this update, as when it sets `immutable`."""
+        planned = update.planned.value
+        if same(planned, prior.value) or not isinstance(planned, ObjectValue):
+            return False
+        after = {name: part if is_known(part) else part_at(prior.value, (name,)) for name, part in planned.items()}
+        quiet = replace(self._client, report=lambda _: None)
+        try:
+            dropping = await quiet.plan(replace(prior, value=ObjectValue(after)), self.arguments)
+        except Error:
+            return False
+        return any(overlaps(path, dropping.forcing) for path in paths)
 
     def _may_add_to(self, path: Path) -> bool:
         """Not if it is left to the provider, nor if its members are sensitive by their places, which would change."""
