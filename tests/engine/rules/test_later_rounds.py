@@ -49,6 +49,19 @@ def test_so_do_those_whose_keys_are_made_from_its_id_unless_only_we_doubt_that(m
     )
 
 
+@pytest.mark.parametrize("repeated", ['count = fake_tenant.t.id == "" ? 0 : N', "for_each = local.keys"])
+def test_one_that_the_edit_drops_goes_first_though_only_we_doubt_the_id(monkeypatch, repeated):
+    def files(name, count):
+        keys = f'locals {{ keys = toset([for n in range({count}) : "${{fake_tenant.t.id}}/${{n}}"]) }}\n'
+        grant = thing("loose", "grant", parent="fake_tenant.t.id").replace("{\n", f"{{\n{repeated}\n", 1)
+        return f'resource "fake_tenant" "t" {{ name = "{name}" }}\n' + keys + grant.replace("N", str(count))
+
+    planning_old_ids(monkeypatch, True)
+    planned = actions(applied(files("a", 2)).plan(files("b", 1)))
+    dropped = "1" if repeated.startswith("count") else '"a/1"'
+    assert planned == {"fake_tenant.t": "update", f"fake_loose.grant[{dropped}]": "delete"}
+
+
 def test_the_plan_stops_if_only_their_keys_would_tell():
     stack = applied(renaming("a", '["a"]', "each.key"))
     plan = stack.plan(files := renaming("b", '["b"]', "each.key"))

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from operator import eq
 from typing import TypeAlias
 
@@ -16,6 +17,7 @@ from msgspec.structs import replace
 
 from standfast.addresses import ANY_KEY, ConfigResource, Instance, ModuleInstance
 from standfast.diagnostics import Diagnostic, Error
+from standfast.engine.namespace import Namespace
 from standfast.engine.plan.model import Action, Change, Note
 from standfast.engine.planning.orphans import plan_removal, reason_for_removal
 from standfast.engine.planning.place import Place
@@ -25,6 +27,7 @@ from standfast.engine.rules.children import TextIndex, configurable, holds, name
 from standfast.engine.rules.due import ANEW, with_triggered
 from standfast.engine.rules.rounds.earlier import known_part
 from standfast.engine.rules.rounds.guards import held_parent, protected_destroy
+from standfast.engine.rules.rounds.ids import with_planned_ids
 from standfast.engine.rules.rounds.postponing import Postponing
 from standfast.engine.rules.rounds.reads_first import divide
 from standfast.language.values.compare import same
@@ -72,6 +75,7 @@ class Holders:
         self._index, self._removals = TextIndex(), Removals(self._phase.configuration)
         self._holding: dict[tuple[ConfigResource, str], dict[ModuleInstance, list[Instance]]] = {}
         self._dependencies: dict[tuple[ConfigResource, tuple[str, ...]], frozenset[str]] = {}
+        self._listed: dict[ConfigResource, set[Instance] | None] = {}
         # Terraform makes such a plan too, and orders a holder that needs only an update as the rounds do.
         self._terraform_plans = all(
             w.reason in ("provider_config_unknown", "deferred_prereq") for w in postponing.waits.values()
@@ -191,7 +195,7 @@ class Holders:
         arguments, wait = self._arguments.get(holder.entry), self._postponing.waits[holder.entry]
         its_id = Origin(parent.address, "id")
         keyed = its_id in wait.origins and any(holds(key, name) for key in self._open_keys(holder))
-        if keyed and not parent.id_doubted:
+        if self._is_dropped(holder.address) if parent.id_doubted else keyed:
             return True
         if not arguments:
             return False
@@ -206,6 +210,20 @@ class Holders:
             if not holds(new.refinement.prefix, name):
                 blocked.setdefault(holder.address, (parent, path))
         return False
+
+    def _is_dropped(self, address: Instance) -> bool:
+        """Whether Terraform, which takes a doubted id for known, lists its block's keys and does not find this one."""
+        block = self._phase.configuration.block(address.block)
+        if block and address.block not in self._listed:
+            self._listed[address.block] = None
+            with suppress(Error):
+                self._listed[address.block] = set(self._with_planned_ids.instances(block))
+        listed = self._listed.get(address.block)
+        return listed is not None and address.current not in listed
+
+    @cached_property
+    def _with_planned_ids(self) -> Namespace:
+        return with_planned_ids(self._pass)
 
     def _postpone_late_deletes(self) -> None:
         """With create_before_destroy the old object outlasts its users' changes, in whichever round those come."""

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from standfast.addresses import ConfigResource
+from standfast.addresses import ConfigResource, Instance
+from standfast.engine.namespace import Namespace
 from standfast.engine.nodes import Node
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.changes import Decision, Request
+from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.triggers import triggering
 from standfast.language.values.compare import same
-from standfast.language.values.model import NULL, Unknown
+from standfast.language.values.marks import apply_marks, split_marks, unmark_deep
+from standfast.language.values.model import NULL, Unknown, Value
 from standfast.language.values.paths import set_path
 from standfast.language.values.types import STRING
 from standfast.providers.lifecycle.difference import part_at
@@ -34,6 +37,19 @@ def doubt_the_id(phase: Phase, request: Request, decision: Decision) -> None:
     if changes and not _reaches_a_guard(phase, request.client.address.block):
         decision.change.after = request.visible(set_path(new, ("id",), Unknown(STRING)))
         decision.change.id_doubted = True
+
+
+def with_planned_ids(plan_pass: PlanPass) -> Namespace:
+    """The values of the pass, with each doubted id as its provider planned it."""
+
+    def value(address: Instance) -> Value | None:
+        planned, change = plan_pass.values.get(address), plan_pass.changes.get(address)
+        if planned is None or not change or not change.id_doubted:
+            return planned
+        plain, marks = split_marks(planned)
+        return apply_marks(set_path(plain, ("id",), part_at(unmark_deep(change.before)[0], ("id",))), marks)
+
+    return plan_pass.phase.namespace(value)
 
 
 def _reaches_a_guard(phase: Phase, block: ConfigResource) -> bool:
