@@ -196,9 +196,16 @@ def test_what_a_new_object_lacks_inside_a_set_is_unmet(arguments, read):
 
 @pytest.mark.parametrize(
     ("asked", "read", "kind"),
-    [("rsa-4096", "rsa-2048", "unmet"), ("10.0.0.5/24", "10.0.0.0/24", "held"), ("v15", "v15.4", "held")],
+    [
+        ("rsa-4096", "rsa-2048", "unmet"),
+        ("ed25519", "aes256-gcm96", "unmet"),
+        ("10.0.0.5/24", "10.0.0.0/24", "held"),
+        ("v15", "v15.4", "held"),
+        ("ubuntu-22.04", "ami-0a1b2c3d4e", "held"),
+        ("latin1", "iso-8859-1", "held"),
+    ],
 )
-def test_a_new_object_with_another_name_of_the_same_family_is_unmet(asked, read, kind):
+def test_a_new_object_with_a_choice_of_other_numbers_is_unmet(asked, read, kind):
     api, files = Api(lambda sent: {"zone": read}), item(zone=f'"{asked}"')
     api.converge(files)
     assert kinds(api, files) == [kind]

@@ -25,6 +25,7 @@ _SUFFIXES |= {f"{name}i": Fraction(1024) ** power for power, name in enumerate("
 _SECONDS: dict[str, Fraction | int] = {"ms": Fraction(1, 1000), "s": 1, "m": 60, "h": 3600, "d": 86400}
 _TIME = r"([0-9]{1,20}(?:\.[0-9]{1,20})?)(ms|[smhd])"
 _MOST_MEMBERS = 200
+_CHOICE, _DIGEST = re.compile(r"[a-z][a-z0-9_.-]*"), re.compile(r"[0-9a-f]{8}")
 
 
 class Alike(StrEnum):
@@ -77,11 +78,16 @@ def suspicion(configured: Value, read: Value) -> str | None:
 
 
 def other_digits(configured: Value, read: Value) -> bool:
-    """Whether they are two names of one family, as rsa-2048 and rsa-4096. No API rewords one as the other."""
+    """Whether they are two choices with other numbers, as rsa-2048 and ed25519. No API rewords one as the other."""
     if not (isinstance(configured, str) and isinstance(read, str)) or alike(configured, read):
         return False
     family = re.sub(r"[0-9]+", "0", configured)
-    return bool(re.fullmatch(r"[A-Za-z][\w.-]*", family)) and family == re.sub(r"[0-9]+", "0", read)
+    if re.fullmatch(r"[A-Za-z][\w.-]*", family) and family == re.sub(r"[0-9]+", "0", read):
+        return True
+    # An alias may come back as an id, in other letters, or with more numbers.
+    choices = all(_CHOICE.fullmatch(text) and not _DIGEST.search(text) for text in (configured, read))
+    numbers = [set(re.findall(r"[0-9]+", text)) for text in (configured, read)]
+    return choices and all(numbers) and numbers[0].isdisjoint(numbers[1])
 
 
 def unit_factor(configured: Value, read: Value) -> int | None:
