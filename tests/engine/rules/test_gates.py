@@ -6,7 +6,7 @@ from standfast.addresses import parse_instance as at
 from standfast.engine.plan.model import Action
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
-from tests.support.fake_cloud import SCHEMAS, FakeProvider, Stack, actions, fates, thing
+from tests.support.fake_cloud import FakeProvider, Stack, actions, fates, thing
 
 
 def site(note, *others):
@@ -625,12 +625,12 @@ def test_a_gated_object_goes_before_a_script_that_names_it_and_that_its_value_ne
         script = thing("loose", "script", size=size).replace(
             "}\n", f' provisioner "local-exec" {{ command = "{command}" }}\n}}\n'
         )
-        lookup = 'data "fake_lookup" "size" {\n key = 1\n depends_on = [fake_loose.script]\n}\n'
-        return script + lookup + thing("named", "archive", size="data.fake_lookup.size.value")
+        source = thing("loose", "site", note=f'"a{size}"', depends_on="[fake_loose.script]")
+        return script + source + sized("archive", "named")
 
     stack = started(files(1))
     stack.converge(files(2))
-    writes = [write for write in fates(stack) if write != "delete script"]
+    writes = [write for write in fates(stack) if write not in ("delete script", "update site")]
     assert writes == (["delete archive", "create script", "create archive"] if first else ["create script"])
 
 
@@ -676,19 +676,3 @@ def test_a_forecast_sees_through_a_data_source_to_the_object_that_it_looks_up(mo
     stack.converge(files(note, 2))
     writes = ["delete disk", "update other", "create disk"] if changes else ["update other"]
     assert [fate for fate in fates(stack) if fate != "update site"] == writes
-
-
-@pytest.mark.parametrize("kind", ["grant", "loose"])
-@pytest.mark.parametrize("edit", ["script", "question", "neither"])
-def test_a_grant_does_not_wait_for_a_data_source_that_is_likely_to_answer_otherwise(monkeypatch, kind, edit):
-    def files(new):
-        script = scripted(thing("loose", "migration", size=1 + (new and edit == "script")), "create")
-        lookup = f"""data "fake_lookup" "d" {{
-          key = "{1 + (new and edit == "question")}"
-          depends_on = [fake_loose.migration, fake_loose.site]
-        }}\n"""
-        return site(new, script, lookup, thing(kind, "user", size="data.fake_lookup.d.value"))
-
-    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_grant", SCHEMAS.resources["managed"]["fake_loose"])
-    change = started(files(False)).plan(files(True)).changes[at(f"fake_{kind}.user")]
-    assert (change.action, change.gate is None) == (Action.REPLACE, kind == "grant" and edit != "neither")

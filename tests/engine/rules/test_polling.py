@@ -6,6 +6,7 @@ import pytest
 
 from standfast.addresses import parse_instance as at
 from standfast.diagnostics import Error
+from standfast.engine.rules import children
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
 from tests.engine.rules.test_gates import site, sized, started
@@ -58,6 +59,20 @@ def test_a_provider_may_be_what_polls(monkeypatch):
     monkeypatch.setattr(FakeProvider, "apply", slow)
     stack.converge(site("a2", sized("disk"), thing("loose", "wanted")))
     assert fates(stack) == ["create wanted", "update site"]
+
+
+@pytest.mark.parametrize("on_a_server", [False, True])
+def test_a_step_that_only_sleeps_is_not_taken_to_poll(monkeypatch, on_a_server):
+    stack, write = started(site("a1", sized("disk"))), FakeProvider.apply
+
+    async def slow(self, kind, prior, planned, config, meta):
+        await asyncio.sleep(60 * (config["name"] == "site"))
+        return await write(self, kind, prior, planned, config, meta)
+
+    monkeypatch.setattr(FakeProvider, "apply", slow)
+    monkeypatch.setattr(children, "is_local", lambda _phase, _provider: not on_a_server)
+    stack.converge(site("a2", sized("disk"), thing("loose", "other")))
+    assert fates(stack)[0] == ("create other" if on_a_server else "update site")
 
 
 def test_a_write_stops_waiting_for_a_delete_that_was_put_off():
@@ -128,17 +143,17 @@ def test_a_write_does_not_wait_for_a_value_that_is_read_through_its_provider(mon
 
 def test_one_that_has_the_gated_value_waits_all_the_same(monkeypatch):
     def files(size):
-        pause = scripted(thing("loose", "pause", size=size))
+        pause = thing("loose", "pause", note=size)
         lookup = 'data "fake_lookup" "d" { depends_on = [fake_loose.pause] }\n'
         return pause + lookup + thing("loose", "old").replace('"old"\n', "data.fake_lookup.d.value\n")
 
     async def look_up(_self, _kind, config, _meta):
+        await asyncio.sleep(60)
         return Reply(ObjectValue(key=config["key"], value=path))
 
     monkeypatch.setattr(FakeProvider, "read_data", look_up)
     path = "app"
     stack = started(files(1))
     path = "other"
-    stack.script = lambda _: asyncio.sleep(60)
     stack.converge(files(2) + thing("user", "new", note='"secret/app"'))
     assert fates(stack).index("delete app") < fates(stack).index("create new")

@@ -13,7 +13,7 @@ from standfast.engine.applying.writer import Refused, ScriptFailed
 from standfast.engine.assessment import Assessment
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
-from standfast.engine.rules.children import Children
+from standfast.engine.rules.children import Children, is_outside_the_state
 from standfast.engine.rules.echoes.read_backs import ReadBacks
 from standfast.engine.rules.gates.commands import with_commands
 from standfast.engine.rules.gates.decisions import Decisions
@@ -182,8 +182,13 @@ class ApplyRules:
             await self._planned_work.release(partial(self._restore_pass.restore, children=self._children, last=False))
 
     def when_quiet(self) -> None:
-        self._apply.schedule.drop_precautions()
-        if self._apply.writer.provisioners_begun > self._apply.writer.provisioners_ended:
+        """A step that may be polling for a write is not to wait for ever. One that only sleeps is not polling."""
+        apply = self._apply
+        script = apply.writer.provisioners_begun > apply.writer.provisioners_ended
+        running = apply.schedule.running
+        if script or any(it.resource.mode == "data" or is_outside_the_state(apply.phase, it.block) for it in running):
+            apply.schedule.drop_precautions()
+        if script:
             self._planned_work.stop_waiting()
 
     async def after_schedule(self) -> None:

@@ -17,6 +17,7 @@ from standfast.language.schema.paths import sensitive_paths
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import MapValue, Null, Value, origins_of
+from standfast.language.values.types import STRING
 from standfast.providers.lifecycle.difference import leaves, overlaps, part_at, parts, strings, unknown_paths
 
 WORD = re.compile(r"[\w-]+")
@@ -46,6 +47,14 @@ def holds(text: str, name: str) -> bool:
 def is_local(phase: Phase, provider: ProviderConfig) -> bool:
     """A provider that takes no settings reaches no server, so its objects are nothing to other providers' objects."""
     return not phase.schemas.of(provider.provider.canonical).provider.type.attributes
+
+
+def is_outside_the_state(phase: Phase, address: ConfigResource) -> bool:
+    """Whether its objects are on a server, or at a place that an argument names. A pause or a password is neither."""
+    if not (block := phase.configuration.block(address)):
+        return True
+    attributes = phase.schemas.of_resource(block.provider.provider, address.resource).block.attributes.values()
+    return not is_local(phase, block.provider) or any(each.required and each.type == STRING for each in attributes)
 
 
 def configurable(phase: Phase, change: Change, value: Value) -> dict[str, Value]:

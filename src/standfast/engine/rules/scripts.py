@@ -7,13 +7,19 @@ from collections.abc import Mapping
 from standfast.addresses import Instance
 from standfast.engine.object_set import ObjectSet
 from standfast.engine.phase import Phase
-from standfast.engine.plan.model import Change
+from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import is_local
 from standfast.language.config.model import ResourceBlock
 
 
 def has_script(block: ResourceBlock | None) -> bool:
     return bool(block and any(provisioner.when == "create" for provisioner in block.provisioners))
+
+
+def runs_a_script(phase: Phase, change: Change) -> bool:
+    """Whether it makes a new object, if a gate does not keep the old one, and has a create-time provisioner."""
+    is_new = change.action in (Action.CREATE, Action.REPLACE)
+    return is_new and has_script(phase.configuration.block(change.address.block))
 
 
 def has_destroy_script(block: ResourceBlock | None) -> bool:

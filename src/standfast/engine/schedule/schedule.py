@@ -34,6 +34,7 @@ class Schedule:
         self._waiters: dict[Step, list[Step]] = defaultdict(list)
         self._started: set[Step] = set()
         self._running: set[Step] = set()
+        self._waited: set[tuple[Instance, Step]] = set()
         self.halted = False
         # A protected gate may stop the run, so until each is decided only the deletes that it needs may start.
         self._protected = {self._steps.gates[job.address] for job in jobs if job.gated and job.protected}
@@ -143,6 +144,17 @@ class Schedule:
 
     def is_pending(self, step: Step) -> bool:
         return step in self._pending
+
+    def is_first_wait(self, address: Instance, barrier: Step) -> bool:
+        """True once for a barrier that is not passed yet. A wait on a cycle is given up, and must not start again."""
+        if barrier not in self._pending or (address, barrier) in self._waited:
+            return False
+        self._waited.add((address, barrier))
+        return True
+
+    @property
+    def running(self) -> list[Instance]:
+        return [step.address for step in self._running if step.address]
 
     def postpone(self, step: Step, children: Iterable[Instance]) -> None:
         """Have a step that was taken run again, after the deletes of these objects."""

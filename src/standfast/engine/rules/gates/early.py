@@ -63,7 +63,6 @@ class _Group(Struct, eq=False):
 class EarlyGates:
     def __init__(self, apply: Apply, gates: Gates) -> None:
         self._apply, self._gates = apply, gates
-        self._waited: set[tuple[Instance, Step]] = set()
         gated = [change for change in apply.plan.changes.values() if change.gate and change.action is Action.REPLACE]
         protected = {change.address.block for change in gated if _block(apply, change).prevent_destroy}
         self._groups = _groups(apply, [change for change in gated if change.address.block not in protected])
@@ -100,6 +99,9 @@ class EarlyGates:
         """Whether the write may touch a gated object: it has its provider, is named by it, or runs a script."""
         if change.provider.provider.canonical in group.providers or any(map(group.texts.holding, names_of(change))):
             return True
+        return self._runs_a_script(change)
+
+    def _runs_a_script(self, change: Change) -> bool:
         return self._is_new(change) and has_script(_block(self._apply, change))
 
     async def _follow_deletes(self, change: Change, group: _Group, *, forecast: bool) -> None:
@@ -112,8 +114,8 @@ class EarlyGates:
     def _give_up_waiting(self, change: Change, group: _Group) -> None:
         """The values need this write, and after it a delete may no longer do what it would have done before."""
         apply = self._apply
-        script = self._is_new(change) and has_script(_block(apply, change))
-        reach = _Reach(script, None if change.address.block in group.sources else change.provider.provider)
+        provider = None if change.address.block in group.sources else change.provider.provider
+        reach = _Reach(self._runs_a_script(change), provider)
         if reach not in group.given_up:
             namespace = Forecast(apply).namespace
             going = [gated.address for gated in group.gated if self._cannot_outlast(gated, reach, namespace)]
@@ -157,9 +159,7 @@ class EarlyGates:
             raise self._gates.make_way(change, named)
 
     def _wait(self, change: Change, barrier: Step, reason: WaitReason) -> None:
-        """Only once, as the schedule gives up a wait that makes a cycle."""
-        if self._apply.schedule.is_pending(barrier) and (change.address, barrier) not in self._waited:
-            self._waited.add((change.address, barrier))
+        if self._apply.schedule.is_first_wait(change.address, barrier):
             raise NotYet(barrier, reason)
 
     async def _decide(self, group: _Group, namespace: Namespace) -> Step:

@@ -25,12 +25,10 @@ class Followers:
         self._barriers = {block: schedule.barrier("delete", found) for block, found in deletes.items()}
         # The deletes may wait for these.
         self._first = set(deletes).union(*map(graph.ancestors, deletes))
-        self._waited: set[tuple[Instance, ConfigResource]] = set()
 
     def wait(self, address: Instance) -> None:
-        """Raises NotYet once for each such update, as a wait on a cycle is given up."""
+        """Raises NotYet once for each such update."""
         if self._barriers and address.block not in self._first:
             for block in sorted(self._barriers.keys() & self._graph.ancestors(address.block), key=str):
-                if self._schedule.is_pending(self._barriers[block]) and (address, block) not in self._waited:
-                    self._waited.add((address, block))
+                if self._schedule.is_first_wait(address, self._barriers[block]):
                     raise NotYet(self._barriers[block], WaitReason.DELAYED)

@@ -11,13 +11,12 @@ from standfast.addresses import ConfigResource, Instance
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import NotYet
 from standfast.engine.plan.model import Change
-from standfast.engine.rules.children import holds, is_local, names_of
+from standfast.engine.rules.children import holds, is_outside_the_state, names_of
 from standfast.engine.rules.order.holdings import Holdings
 from standfast.engine.rules.order.waits import paired_above
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.evaluate.references import references
 from standfast.language.evaluate.shape import shape_of
-from standfast.language.values.types import STRING
 from standfast.providers.lifecycle.difference import parts, strings
 
 
@@ -28,7 +27,6 @@ class Partners:
         self._whole: dict[ConfigResource, Step] = {}
         # The blocks whose writes wait for the other instances to end, though not for them to succeed.
         self._seeing: set[ConfigResource] = set()
-        self._waited: set[Instance] = set()
         # The writes that began before Terraform would have let them.
         self._early: set[Instance] = set()
 
@@ -39,11 +37,11 @@ class Partners:
             if block not in self._whole:
                 above = [other for other in paired_above(graph, block) if other in self._by_block]
                 self._whole[block] = schedule.barrier("write", (it for other in above for it in self._by_block[other]))
-                if any(map(self._can_be_seen, above)):
+                if any(is_outside_the_state(self._apply.phase, other) for other in above):
                     self._seeing.add(block)
             if schedule.is_pending(self._whole[block]):
-                if block in self._seeing and change.address not in self._waited and not self._names_partners(change):
-                    self._waited.add(change.address)
+                sees = block in self._seeing and not self._names_partners(change)
+                if sees and schedule.is_first_wait(change.address, self._whole[block]):
                     raise NotYet(self._whole[block], WaitReason.DELAYED)
                 self._early.add(change.address)
 
@@ -71,14 +69,6 @@ class Partners:
                 if not any(holds(text, name) for part in taking for text in strings(part) for name in names):
                     return False
         return True
-
-    def _can_be_seen(self, address: ConfigResource) -> bool:
-        """Whether a write may come upon its objects: on a server, or at a place that an argument names."""
-        phase = self._apply.phase
-        block = phase.configuration.block(address)
-        assert block
-        attributes = phase.schemas.of_resource(block.provider.provider, address.resource).block.attributes.values()
-        return not is_local(phase, block.provider) or any(each.required and each.type == STRING for each in attributes)
 
     @cached_property
     def _by_block(self) -> dict[ConfigResource, list[Instance]]:

@@ -11,12 +11,11 @@ from typing import Literal, TypeAlias
 
 from standfast.addresses import BUILT_IN, Instance
 from standfast.engine.nodes import Node
-from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import Children, names_given_up, names_of
 from standfast.engine.rules.rounds.postponing import Postponing
-from standfast.engine.rules.scripts import has_script
+from standfast.engine.rules.scripts import runs_a_script
 from standfast.engine.schedule.digraph import reachable
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import strings
@@ -66,16 +65,10 @@ def _waiting(postponing: Postponing) -> set[Node]:
     }
     ties = _Ties(plan_pass)
     now = ties.around(sources)
-    if any(_runs_a_script(phase, change) for change in changes if Node.of(change.address.block) in now):
+    if any(runs_a_script(phase, change) for change in changes if Node.of(change.address.block) in now):
         now |= ties.around(_unrelated_creates(postponing, now))
     # An unchanged object goes with what it depends on, as its conditions need the new values.
     return phase.graph.downstream({Node.of(c.address.block) for c in changes if _is_change(c)} - now) - now
-
-
-def _runs_a_script(phase: Phase, change: Change) -> bool:
-    return change.action in (Action.CREATE, Action.REPLACE) and has_script(
-        phase.configuration.block(change.address.block)
-    )
 
 
 def _unrelated_creates(postponing: Postponing, now: set[Node]) -> set[Node]:
@@ -88,7 +81,7 @@ def _unrelated_creates(postponing: Postponing, now: set[Node]) -> set[Node]:
         for change in rest
         if change.action is not Action.CREATE
         or change.provider.provider.canonical in providers
-        or _runs_a_script(phase, change)
+        or runs_a_script(phase, change)
     }
     return {Node.of(change.address.block) for change in rest} - phase.graph.downstream(others)
 
