@@ -1,14 +1,23 @@
 """An object is not kept or moved in silence if Terraform's new one would have something that it lacks."""
 
+import json
+from unittest.mock import Mock
+
 import pytest
 from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
+from standfast.engine.last_applied import LastApplied, argument_hashes
+from standfast.engine.rules.left_out import may_be_left_out_inside
+from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
+from standfast.language.values.json_codec import from_json
 from standfast.language.values.model import Null
+from standfast.language.values.types import STRING
+from standfast.providers.lifecycle.client import Arguments
 from tests.engine.rules.test_gates import LETTER, site, sized, started
 from tests.engine.rules.test_knock_on_effects import scripted
 from tests.support.echoing_api import Api, _Provider, item
-from tests.support.fake_cloud import FakeProvider, actions, errors, fates, thing
+from tests.support.fake_cloud import TEXT, FakeProvider, actions, errors, fates, thing
 
 
 @pytest.fixture
@@ -116,3 +125,25 @@ def test_a_block_that_is_left_out_counts_as_an_argument_does(monkeypatch):
     plan_of_move = api.plan(item().replace('"fake_item" "a"', '"fake_item" "b"'))
     assert errors(plan_of_move) == ["An edit has two readings"]
     assert "would keep its disk" in plan_of_move.diagnostics[0].detail
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "doubted"),
+    [
+        ({"image": "1", "user": "admin"}, {"image": "1"}, True),
+        ({"image": "1", "user": "admin"}, {"image": "2"}, True),
+        ({"image": "1"}, {"image": "1"}, False),
+        ({"image": "1"}, {"image": "2"}, False),
+    ],
+)
+def test_a_nested_argument_may_be_left_out_if_its_block_has_changed_its_shape(then, now, doubted):
+    inner = BlockSchema({"image": TEXT, "user": AttributeSchema(STRING, optional=True, computed=True)})
+    schema = BlockSchema({}, {"spec": Nested("list", inner)})
+
+    def value(fields):
+        return from_json(json.dumps({"spec": [{"user": None} | fields]}).encode(), schema.type)
+
+    stored = Mock(applied=str(LastApplied("inputs", argument_hashes(schema, Arguments(value(then))))))
+    client, admin = Mock(schema=ResourceSchema(schema)), {"user": "admin"}
+    plans = {"before": value(then | admin), "kept": value(now | admin), "new": value(now)}
+    assert may_be_left_out_inside(stored, client, configured=value(now), **plans) == doubted

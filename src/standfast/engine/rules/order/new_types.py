@@ -16,7 +16,7 @@ from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.removals import Removals
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import names_of
-from standfast.engine.rules.left_out import left_out
+from standfast.engine.rules.left_out import left_out, may_be_left_out_inside
 from standfast.engine.rules.naming import kind_of, naming_of
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
@@ -104,8 +104,11 @@ async def _is_unfit(plan_pass: PlanPass, found: ResourceObject, old: Place, new:
         # The new block may forbid that replacement, or create first under the same name.
         return block.prevent_destroy or block.address in plan_pass.phase.graph.create_before_destroy
     stored, fresh = plan_pass.inventory.state.objects[old.address], unmark_deep(new.change.after)[0]
-    kept = assessment.attempt.planned.value
-    return bool(left_out(stored, client, configured=new.arguments.value, before=found.value, kept=kept, new=fresh))
+    values = {"configured": new.arguments.value, "before": found.value, "kept": assessment.attempt.planned.value}
+    # Hashes of another schema's blocks tell nothing.
+    comparable = old.client.schema.block.type == client.schema.block.type
+    inside = comparable and may_be_left_out_inside(stored, client, new=fresh, **values)
+    return inside or bool(left_out(stored, client, new=fresh, **values))
 
 
 async def _converted(plan_pass: PlanPass, old: Place, new: Place) -> ResourceObject | None:
