@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from standfast.addresses import parse_instance as at
 from standfast.engine.last_applied import LastApplied, argument_hashes
 from standfast.engine.rules.left_out import may_be_left_out_inside
+from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
 from standfast.language.values.model import Null
@@ -17,7 +18,7 @@ from standfast.providers.lifecycle.client import Arguments
 from tests.engine.rules.test_gates import LETTER, site, sized, started
 from tests.engine.rules.test_knock_on_effects import scripted
 from tests.support.echoing_api import Api, _Provider, item
-from tests.support.fake_cloud import TEXT, FakeProvider, actions, errors, fates, thing
+from tests.support.fake_cloud import TEXT, FakeProvider, Stack, actions, errors, fates, thing
 
 
 @pytest.fixture
@@ -147,3 +148,12 @@ def test_a_nested_argument_may_be_left_out_if_its_block_has_changed_its_shape(th
     client, admin = Mock(schema=ResourceSchema(schema)), {"user": "admin"}
     plans = {"before": value(then | admin), "kept": value(now | admin), "new": value(now)}
     assert may_be_left_out_inside(stored, client, configured=value(now), **plans) == doubted
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_object_that_does_not_move_to_a_new_type_frees_its_name_first(lingering, seed):
+    stack = Stack(seed)
+    stack.converge(thing("named", "db", note='"pinned"'))
+    plan = stack.plan(thing("named_v1", "db"))
+    assert namesakes(plan.changes) == {at("fake_named_v1.db"): at("fake_named.db")}
+    assert not stack.apply(plan).errored and fates(stack) == ["delete db", "create db"]

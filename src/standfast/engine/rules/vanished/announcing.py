@@ -10,9 +10,11 @@ from standfast.diagnostics import warning
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
 from standfast.engine.rules.children import Children
+from standfast.engine.rules.naming import kind_of
 from standfast.engine.rules.scripts import has_script
+from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, unmark
-from standfast.providers.lifecycle.difference import part_at
+from standfast.providers.lifecycle.difference import part_at, scalars
 
 
 def namesakes(changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:
@@ -33,12 +35,28 @@ def namesakes(changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:
         for address, change in changes.items()
         if change.action is Action.DELETE and not address.deposed and (key := _text(change, change.before, "name"))
     }
-    return {
+    return _of_new_types(changes) | {
         address: old
         for address, change in changes.items()
         if going and (key := _text(change, change.after, "name"))
         if (old := going.get((address.resource.type, key))) and succeeds(change, changes[old])
     }
+
+
+def _of_new_types(changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:
+    """The same for a block whose type has another version, if its object was not moved. The name may be in a block."""
+
+    def named(change: Change, value: Value) -> object:
+        names = [(len(path), leaf) for path, leaf in scalars(unmark_deep(value)[0]) if path[-1] == "name"]
+        outermost, address = min(names, key=lambda pair: pair[0], default=None), change.address
+        return outermost and (change.provider.canonical, kind_of(address), address.resource.name, outermost)
+
+    gone = (c for c in changes.values() if c.reason == "delete_because_no_resource_config" and not c.address.deposed)
+    going = {key: c.address for c in gone if c.action is Action.DELETE and (key := named(c, c.before))}
+    labels = {address.resource.name for address in going.values()}
+    new = (c for c in changes.values() if c.action is Action.CREATE and c.address.resource.name in labels)
+    found = {change.address: going.get(named(change, change.after)) for change in new}
+    return {address: old for address, old in found.items() if old and old.resource.type != address.resource.type}
 
 
 def announce_restores(phase: Phase, changes: Mapping[Instance, Change]) -> None:
