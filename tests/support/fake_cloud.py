@@ -9,6 +9,7 @@ The resource type says how an object behaves:
     fake_user      what it links to cannot be deleted, and it can be pointed elsewhere in place
     fake_tenant    its name is unique and is its id, yet can be changed in place
     fake_named_v1  another type for the objects of fake_named
+    fake_grant     a loose one whose type says that it only gives a right
 
 `size` is read back in KiB and `label` in capitals. `token` repeats `note`, and is unknown whenever anything changes.
 An object that was made through a provider with an `endpoint` vanishes with the object that has that id.
@@ -52,7 +53,7 @@ OBJECT = BlockSchema(
 SCHEMAS = ProviderSchemas(
     BlockSchema({"endpoint": TEXT}),
     {
-        "managed": dict.fromkeys(KINDS, ResourceSchema(OBJECT)),
+        "managed": dict.fromkeys([*KINDS, "fake_grant"], ResourceSchema(OBJECT)),
         "data": {"fake_lookup": ResourceSchema(BlockSchema({"key": TEXT, "value": COMPUTED}))},
     },
 )

@@ -50,7 +50,7 @@ def test_so_do_those_whose_keys_are_made_from_its_id_unless_only_we_doubt_that(m
 
 
 @pytest.mark.parametrize("repeated", ['count = fake_tenant.t.id == "" ? 0 : N', "for_each = local.keys"])
-def test_one_that_the_edit_drops_goes_first_though_only_we_doubt_the_id(monkeypatch, repeated):
+def test_one_that_the_edit_drops_is_deleted_as_by_terraform(monkeypatch, repeated):
     def files(name, count):
         keys = f'locals {{ keys = toset([for n in range({count}) : "${{fake_tenant.t.id}}/${{n}}"]) }}\n'
         grant = thing("loose", "grant", parent="fake_tenant.t.id").replace("{\n", f"{{\n{repeated}\n", 1)

@@ -440,7 +440,7 @@ def test_an_id_that_is_an_argument_is_unknown_when_that_changes(monkeypatch, id_
         return replace(reply, legacy=True)
 
     def files(name):
-        users = thing("loose", "user", parent="fake_tenant.t.id")
+        users = thing("grant", "user", parent="fake_tenant.t.id")
         users += thing("loose", "watcher", "replace_triggered_by = [fake_tenant.t.id]")  # Terraform never fires this.
         return f'resource "fake_tenant" "t" {{ name = "{name}" }}\n' + users
 
@@ -449,7 +449,7 @@ def test_an_id_that_is_an_argument_is_unknown_when_that_changes(monkeypatch, id_
     stack = applied(files("a"))
     assert list(actions(stack.plan(files("b"), rules=RULES - {"rounds"}))) == ["fake_tenant.t"]
     stack.converge(files("b"))
-    assert fates(stack) == ["update a", *["delete user", "create user"] * id_follows]
+    assert fates(stack) == ["delete user", "update a", "create user"]
     assert not stack.plan(files("b")).has_changes
     hop = thing("loose", "hop", note="fake_tenant.t.id")
     for guarded in ("prevent_destroy = true", "replace_triggered_by = [fake_loose.hop]"):
@@ -462,6 +462,32 @@ def test_an_id_that_is_an_argument_is_unknown_when_that_changes(monkeypatch, id_
     stack = applied(files("a").replace('name = "a"', '\n name = "a"\n note = "a"\n'))
     edited = files("a").replace('name = "a"', '\n name = "a"\n note = "b"\n')
     assert actions(stack.plan(edited)) == {"fake_tenant.t": "update"}, "the name stays, so the id does"
+
+
+@pytest.mark.parametrize(
+    ("user", "doubted"),
+    [
+        (thing("loose", "user", note="fake_tenant.t.id"), True),
+        (thing("grant", "user", parent="fake_tenant.t.id"), True),
+        ('resource "terraform_data" "user" { triggers_replace = fake_tenant.t.id }\n', True),
+        (thing("loose", "user", parent="fake_tenant.t.id", size="length(fake_tenant.t.name)"), True),
+        (thing("loose", "user", parent="fake_tenant.t.id"), False),
+        (thing("loose", "user", count='fake_tenant.t.id == "" ? 0 : 1'), False),
+        (
+            thing("loose", "hop", note="fake_tenant.t.id")
+            + thing("loose", "user", size="length(fake_loose.hop.token)"),
+            False,
+        ),
+    ],
+)
+def test_an_id_stays_known_if_it_would_cost_an_object_that_terraform_keeps(monkeypatch, user, doubted):
+    def files(name):
+        return f'resource "fake_tenant" "t" {{ name = "{name}" }}\n' + user
+
+    planning_old_ids(monkeypatch, True)
+    plan = applied(files("a")).plan(files("bb"))
+    assert plan.changes[at("fake_tenant.t")].id_doubted == doubted
+    assert doubted or (actions(plan), plan.postponed) == ({"fake_tenant.t": "update"}, [])
 
 
 @pytest.mark.parametrize(("edited", "doubted"), [(["note"], False), (["link"], False), (["note", "link"], True)])

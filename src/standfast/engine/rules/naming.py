@@ -100,3 +100,9 @@ def _pieces(id: str, texts: set[str]) -> list[str]:
 def kind_of(address: Instance) -> str:
     """Its type, without a suffix such as `_v1`."""
     return re.sub(r"_v\d+(?:(?:alpha|beta)\d*)?$", "", address.resource.type)
+
+
+def is_grant(address: Instance) -> bool:
+    """Whether its type only gives a right. Such an object holds no data, so it costs little to make anew."""
+    words = kind_of(address).split("_")
+    return "grant" in words or words[-1] in ("acl", "binding", "permission", "permissions", "privileges")

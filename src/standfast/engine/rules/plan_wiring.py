@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from standfast.addresses import Instance, ProviderConfig
+from standfast.addresses import ConfigResource, Instance, ProviderConfig
 from standfast.diagnostics import has_errors
 from standfast.engine.assessment import Assessment
 from standfast.engine.last_applied import LastApplied
@@ -54,6 +54,8 @@ class PlanRules:
         self._gated: Mapping[Instance, Wait] = {}
         # The stored addresses of what Terraform would destroy, once a pass has had to know.
         self._terraform_destroys: set[Instance] | None = None
+        # The blocks whose ids stay as their providers plan them.
+        self._trusted: set[ConfigResource] = set()
 
     async def last_pass(self, doubts: Iterable[Doubt]) -> PlanPass:
         """Plan, and plan again for as long as a rule asks for it."""
@@ -117,7 +119,7 @@ class PlanRules:
         if not postponing.under_open_keys and state.objects.keys().isdisjoint(postponing.waits):
             return None
         reads = Reads(inputs.phase, _upgraded, refresh=bool(inputs.options.refresh) and not self._earlier)
-        rules = _PassRules(self._on, Arrivals(), set())
+        rules = _PassRules(self._on, Arrivals(), set(), trusted=self._trusted)
         plan_pass = PlanPass(replace(inputs, stored=state, reads=reads, rules=rules))
         rules.postponing = Provisional(plan_pass, postponing)
         await plan_pass.run()
@@ -216,17 +218,20 @@ class PlanRules:
     async def _run_pass(
         self, inputs: PassInputs, arrivals: Arrivals, definite: Container[Instance]
     ) -> tuple[PlanPass, _PassRules]:
-        """Again, if it kept a member for a sibling that then turned out to change, or an object that needs a gate."""
+        """Again, if it doubted an id at too high a cost, kept a changing sibling's member, or lacks a gate."""
         released: set[tuple[Instance, Instance]] = set()
         blockers: dict[Instance, tuple[Instance, ...]] = {}
         while True:
             await self.close()
-            rules = _PassRules(self._on, arrivals, definite, released, blockers)
+            rules = _PassRules(self._on, arrivals, definite, released, blockers, self._trusted)
             last = self._last = PlanPass(replace(inputs, rules=rules))
             rules.postponing = Postponing(last, self._earlier, self._gated) if "rounds" in self._on else None
             for change in last.changes.values():  # Those that an earlier round left to this one.
                 rules.gating.note(last, change)
             await last.run()
+            if costly := _costly_doubts(last, rules.postponing) - self._trusted:
+                self._trusted |= costly
+                continue
             if rules.claims and (broken := rules.claims.broken()):
                 released |= broken
                 continue
@@ -250,7 +255,7 @@ class PlanRules:
 
     async def _destroyed_without_rules(self) -> set[Instance]:
         """Rounds stay on, so that nothing is read through unknown settings."""
-        rules = _PassRules(self._on & {"rounds"}, Arrivals(), set())
+        rules = _PassRules(self._on & {"rounds"}, Arrivals(), set(), trusted=self._trusted)
         plan_pass = PlanPass(replace(self.first_inputs, rules=rules))
         rules.postponing = Postponing(plan_pass, None) if "rounds" in self._on else None
         try:
@@ -270,8 +275,9 @@ class _PassRules:
         definite: Container[Instance],
         released: Container[tuple[Instance, Instance]] = (),
         blockers: Mapping[Instance, tuple[Instance, ...]] = {},
+        trusted: Container[ConfigResource] = (),
     ) -> None:
-        self._released = released
+        self._released, self._trusted = released, trusted
         self.claims: Claims | None = None
         self._on, self._arrivals, self.gating = on, arrivals, Gating(on, definite, blockers)
         self.postponing: Postponing | None = None
@@ -301,7 +307,7 @@ class _PassRules:
             decision = await replace_if_due(
                 request, decision, plan_pass.inventory.state, self._arrivals.firing(request)
             )
-        if "rounds" in self._on:
+        if "rounds" in self._on and request.client.address.block not in self._trusted:
             doubt_the_id(plan_pass.phase, request, decision)
         if "gates" in self._on:
             decision = await self.gating.gated(plan_pass, request, decision)
@@ -321,6 +327,14 @@ class _PassRules:
             # Its address is configured, so it no longer waits for a delete.
             decision.current = replace(current, left_with=()) if current.left_with else current
         return decision
+
+
+def _costly_doubts(plan_pass: PlanPass, postponing: Postponing | None) -> set[ConfigResource]:
+    if not postponing or not any(change.id_doubted for change in plan_pass.changes.values()):
+        return set()
+    from standfast.engine.rules.rounds.costly_ids import costly_doubts
+
+    return costly_doubts(plan_pass, postponing.waits)
 
 
 def unnoted_echo(options: PlanOptions, configured: Value, read: Value, *, forcing: bool) -> str | None:

@@ -16,7 +16,7 @@ from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.naming import Naming, naming_of, spelling_of
 from standfast.engine.schedule.schedule import Schedule
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Value, is_known
+from standfast.language.values.model import Value
 from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.difference import part_at, scalars, strings
 
@@ -63,24 +63,8 @@ class Gates:
             for text in set(strings(old)).symmetric_difference(strings(part_at(planned, (name,))))
             for child in self._gated_values.holding(text)
         ]
-        children = self._in_the_way(parent, holders)
-        if is_known(part_at(planned, ("id",))):  # Only we doubt the id, so Terraform keeps what waits for no more.
-            children = [child for child in children if not self._waits_only_for_ids(child)]
-        if children:
+        if children := self._in_the_way(parent, holders):
             raise self.make_way(parent, children)
-
-    def _waits_only_for_ids(self, child: Instance) -> bool:
-        change = self._spared[child]
-        paths = change.gate.paths if change.gate else ()
-        origins = [change.unknown_inputs.get(str(path[0]), frozenset()) for path in paths]
-        return bool(paths) and all(
-            found and all(origin.attribute == "id" and self._is_updated(origin.subject) for origin in found)
-            for found in origins
-        )
-
-    def _is_updated(self, subject: Instance | str) -> bool:
-        change = self._plan.changes.get(subject) if isinstance(subject, Instance) else None
-        return change is not None and change.action is Action.UPDATE
 
     def before_naming(self, change: Change, wanted: Value) -> None:
         """A gated object whose id is the name that this one is to get goes first, or its delete would take this one."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
 from operator import eq
 from typing import TypeAlias
 
@@ -17,7 +16,6 @@ from msgspec.structs import replace
 
 from standfast.addresses import ANY_KEY, ConfigResource, Instance, ModuleInstance
 from standfast.diagnostics import Diagnostic, Error
-from standfast.engine.namespace import Namespace
 from standfast.engine.plan.model import Action, Change, Note
 from standfast.engine.planning.orphans import plan_removal, reason_for_removal
 from standfast.engine.planning.place import Place
@@ -27,12 +25,11 @@ from standfast.engine.rules.children import TextIndex, configurable, holds, name
 from standfast.engine.rules.due import ANEW, with_triggered
 from standfast.engine.rules.rounds.earlier import known_part
 from standfast.engine.rules.rounds.guards import held_parent, protected_destroy
-from standfast.engine.rules.rounds.ids import with_planned_ids
 from standfast.engine.rules.rounds.postponing import Postponing
 from standfast.engine.rules.rounds.reads_first import divide
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import NULL, Null, ObjectValue, Origin, Unknown, Value, is_known, origins_of
+from standfast.language.values.model import NULL, Null, ObjectValue, Origin, Unknown, Value, origins_of
 from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
 from standfast.providers.lifecycle.difference import leaves, overlaps, part_at, strings
@@ -75,7 +72,6 @@ class Holders:
         self._index, self._removals = TextIndex(), Removals(self._phase.configuration)
         self._holding: dict[tuple[ConfigResource, str], dict[ModuleInstance, list[Instance]]] = {}
         self._dependencies: dict[tuple[ConfigResource, tuple[str, ...]], frozenset[str]] = {}
-        self._listed: dict[ConfigResource, set[Instance] | None] = {}
         # Terraform makes such a plan too, and orders a holder that needs only an update as the rounds do.
         self._terraform_plans = all(
             w.reason in ("provider_config_unknown", "deferred_prereq") for w in postponing.waits.values()
@@ -183,19 +179,13 @@ class Holders:
         if not arguments:
             return False
         forcing = shown.gate.paths if shown and shown.gate else await self._forcing(holder)
-        held = _within(_paths_naming(holder, parent, name), forcing)
-        place = self._provisional.plan_pass.places.get(holder.address) if self._provisional else None
-        origins = origins_of(*(place.configured(path) if place else part_at(arguments.value, path) for path in held))
-        only_ids = bool(origins) and all(origin.attribute == "id" for origin in origins)
-        # If its provider plans a known id, Terraform keeps what waits for no more, though we doubt that id.
-        return bool(held) and not (only_ids and (parent.id_doubted or is_known(part_at(parent.after, ("id",)))))
+        return bool(_within(_paths_naming(holder, parent, name), forcing))
 
     async def _is_lost_under_any_key(self, holder: _Stored, parent: Change, name: str, blocked: _Blocked) -> bool:
         """Of one whose keys are open. If only its key would tell, the plan stops."""
         arguments, wait = self._arguments.get(holder.entry), self._postponing.waits[holder.entry]
         its_id = Origin(parent.address, "id")
-        keyed = its_id in wait.origins and any(holds(key, name) for key in self._open_keys(holder))
-        if self._is_dropped(holder.address) if parent.id_doubted else keyed:
+        if its_id in wait.origins and any(holds(key, name) for key in self._open_keys(holder)):
             return True
         if not arguments:
             return False
@@ -203,27 +193,11 @@ class Holders:
             old, new = part_at(holder.value, path), part_at(arguments.value, path)
             if not isinstance(new, Unknown) or not str(old).startswith(new.refinement.prefix):
                 return True
-            if parent.id_doubted and its_id in wait.origins | new.origins:
-                continue  # Terraform keeps it, as it takes the old id for known.
             if its_id in new.origins:
                 return True
             if not holds(new.refinement.prefix, name):
                 blocked.setdefault(holder.address, (parent, path))
         return False
-
-    def _is_dropped(self, address: Instance) -> bool:
-        """Whether Terraform, which takes a doubted id for known, lists its block's keys and does not find this one."""
-        block = self._phase.configuration.block(address.block)
-        if block and address.block not in self._listed:
-            self._listed[address.block] = None
-            with suppress(Error):
-                self._listed[address.block] = set(self._with_planned_ids.instances(block))
-        listed = self._listed.get(address.block)
-        return listed is not None and address.current not in listed
-
-    @cached_property
-    def _with_planned_ids(self) -> Namespace:
-        return with_planned_ids(self._pass)
 
     def _postpone_late_deletes(self) -> None:
         """With create_before_destroy the old object outlasts its users' changes, in whichever round those come."""

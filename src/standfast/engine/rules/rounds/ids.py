@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from standfast.addresses import ConfigResource, Instance
-from standfast.engine.namespace import Namespace
+from standfast.addresses import ConfigResource
 from standfast.engine.nodes import Node
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.changes import Decision, Request
-from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.triggers import triggering
 from standfast.language.values.compare import same
-from standfast.language.values.marks import apply_marks, split_marks, unmark_deep
-from standfast.language.values.model import NULL, Unknown, Value
+from standfast.language.values.model import NULL, Unknown
 from standfast.language.values.paths import set_path
 from standfast.language.values.types import STRING
 from standfast.providers.lifecycle.difference import part_at
@@ -39,32 +36,12 @@ def doubt_the_id(phase: Phase, request: Request, decision: Decision) -> None:
         decision.change.id_doubted = True
 
 
-def with_planned_ids(plan_pass: PlanPass) -> Namespace:
-    """The values of the pass, with each doubted id as its provider planned it."""
-
-    def value(address: Instance) -> Value | None:
-        planned, change = plan_pass.values.get(address), plan_pass.changes.get(address)
-        if planned is None or not change or not change.id_doubted:
-            return planned
-        plain, marks = split_marks(planned)
-        return apply_marks(set_path(plain, ("id",), part_at(unmark_deep(change.before)[0], ("id",))), marks)
-
-    return plan_pass.phase.namespace(value)
-
-
 def _reaches_a_guard(phase: Phase, block: ConfigResource) -> bool:
     """Whether a new id could meet a prevent_destroy, fire a trigger or run a provisioner, as in Terraform none does.
 
     An object with a provisioner may be replaced before the id is known, and so even if it stays the same.
     """
-    graph, node = phase.graph, Node.of(block)
-    users = [
-        user
-        for user in graph.users.get(node, ())
-        for link in graph.links.get(user, ())
-        if link.target == node and link.role == "value" and link.reference and link.reference.path[:1] in ((), ("id",))
-    ]
-    reached = {each.block for each in graph.downstream(users) if each.kind == "resource"}
+    reached = behind_id(phase, block)
     return any(
         found.prevent_destroy
         or found.provisioners
@@ -72,3 +49,15 @@ def _reaches_a_guard(phase: Phase, block: ConfigResource) -> bool:
         for each in reached
         if (found := phase.configuration.block(each))
     )
+
+
+def behind_id(phase: Phase, block: ConfigResource) -> set[ConfigResource]:
+    """The blocks that use the id, and all that depend on those."""
+    graph, node = phase.graph, Node.of(block)
+    users = [
+        user
+        for user in graph.users.get(node, ())
+        for link in graph.links.get(user, ())
+        if link.target == node and link.role == "value" and link.reference and link.reference.path[:1] in ((), ("id",))
+    ]
+    return {each.block for each in graph.downstream(users) if each.kind == "resource"}
