@@ -21,7 +21,6 @@ def more_types(monkeypatch):
     managed = SCHEMAS.resources["managed"]
     flagged = managed["fake_loose"].block.attributes | {"label": AttributeSchema(BOOL, optional=True)}
     lookup = ResourceSchema(BlockSchema({"key": TEXT, "value": COMPUTED, "location": COMPUTED}))
-    monkeypatch.setitem(managed, "fake_grant", managed["fake_loose"])
     monkeypatch.setitem(managed, "fake_door", ResourceSchema(BlockSchema(flagged)))
     monkeypatch.setitem(SCHEMAS.resources["data"], "fake_lookup", lookup)
     monkeypatch.setattr(FakeProvider, "read_data", look_up)
@@ -68,7 +67,7 @@ def test_so_it_is_when_the_value_comes_by_way_of_another_object():
 def test_a_script_that_does_not_run_is_no_reason(kind):
     def files(new):
         script = scripted(thing("loose", "cut"))
-        return site(new, script, lookup("k", "fake_loose.cut, fake_loose.site"), user(kind))
+        return site(new, script, lookup("k", "fake_loose.cut, fake_loose.site"), user(kind, "location"))
 
     assert is_gated(files, kind)
 
@@ -96,3 +95,15 @@ def test_an_update_that_closes_the_chosen_object_is_a_reason_unless_that_is_aske
         return door + lookup(key, "fake_door.blue") + user()
 
     assert is_gated(files) == gated
+
+
+@pytest.mark.parametrize(
+    ("kind", "note", "gated"), [("loose", "team", False), ("loose", "other", True), ("grant", "other", False)]
+)
+def test_so_is_one_that_takes_over_a_value_and_for_a_grant_any_write_of_its_provider(kind, note, gated):
+    def files(new):
+        role = thing("door", "blue", note=f'"{note if new else "none"}"')
+        member = thing(kind, "user", parent="data.fake_lookup.d.value", note='"team"')
+        return role + lookup("any", "fake_door.blue") + member
+
+    assert is_gated(files, kind) == gated

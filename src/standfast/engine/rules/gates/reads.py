@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
 
 from standfast.addresses import ConfigResource, Instance
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
-from standfast.engine.rules.children import WORD, holds, names_of
-from standfast.engine.rules.naming import kind_of
+from standfast.engine.rules.children import WORD, names_of
+from standfast.engine.rules.naming import is_grant, kind_of
 from standfast.engine.rules.scripts import runs_a_script
 from standfast.engine.schedule.digraph import reachable
 from standfast.language.values.compare import same
@@ -17,8 +18,6 @@ from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Null, Origin, Value, is_known
 from standfast.providers.lifecycle.difference import leaves, part_at, strings
 
-# The last words of the types that only give a right. Such an object holds no data, so it costs little to make anew.
-_GRANTS = frozenset({"acl", "binding", "grant", "permission", "permissions", "privileges"})
 # The last words of what no script edits: where an object is, which one it is, and a text made from the arguments.
 _PLACES = frozenset({"location", "partition", "region", "regions", "zone", "zones"})
 _STEADY = _PLACES | {"arn", "id", "link", "name", "rendered"}
@@ -28,26 +27,34 @@ class DoubtfulReads:
     def __init__(self, plan_pass: PlanPass) -> None:
         self._pass, self._phase, self._changes = plan_pass, plan_pass.phase, plan_pass.changes
         self._reads, self._question = cache(self._reads_behind), cache(self._new_question)
-        self._above = cache(self._writes_above)
+        self._script, self._writes = cache(self._script_above), cache(self._writes_above)
+        self._updated = cache(self._updated_above)
 
     def why(self, change: Change, gate: Gate) -> str | None:
-        """A grant has the benefit of no doubt, as a late revoke takes what other writes have granted."""
-        words = kind_of(change.address).split("_")
-        is_grant = words[-1] in _GRANTS or "grant" in words
-        before = unmark_deep(change.before)[0]
-        values = [text for path in gate.paths for text in strings(part_at(before, path))]
+        """A grant is given up more readily, as a late revoke takes what other writes have granted."""
+        strictly = is_grant(change.address)
         for path in gate.paths:
             for read, attribute in self._reads(change.unknown_inputs.get(str(path[0]), frozenset())):
-                if self._question(read, is_grant):
+                steady = _is_steady(read, attribute)
+                if self._question(read, strictly):
                     return f"{read} has new arguments"
-                if is_grant or not _is_steady(read, attribute):
-                    script, switched = self._above(read.block)
-                    if script:
-                        return f"{read} reads what the provisioner of {script} leaves"
-                    for parent in switched:
-                        named = [name for name in names_of(parent) if any(holds(text, name) for text in values)]
-                        if named and self._asked(read).isdisjoint(names_of(parent)):
-                            return f"{read} may no longer choose {parent.address}, whose update switches a flag"
+                if (strictly or not steady) and (script := self._script(read.block)):
+                    return f"{read} reads what the provisioner of {script} leaves"
+                if not steady and (write := self._clashing_write(change, read)):
+                    return f"{read} is read only after {write} is written"
+        return None
+
+    def _clashing_write(self, gated: Change, read: Instance) -> Instance | None:
+        """A write before the read that a late delete could undo, or be locked out by."""
+        writes = self._writes(read.block)
+        if is_grant(gated.address):
+            same_provider = (it for it in writes if it.provider.provider == gated.provider.provider)
+            return next((it.address for it in same_provider if not self._looks_up(read, it)), None)
+        texts = set(strings(unmark_deep(gated.before)[0]))
+        for text in sorted(texts.union(*map(WORD.findall, texts))):
+            for update in self._updated(read.block).get(text, ()):
+                if not self._looks_up(read, update) and _may_clash(update, texts):
+                    return update.address
         return None
 
     def _reads_behind(self, origins: frozenset[Origin]) -> list[tuple[Instance, str]]:
@@ -71,30 +78,37 @@ class DoubtfulReads:
         if strictly or any(not isinstance(old, str | Null | list | dict) for old in edited):
             return bool(edited)
         dropped = _words(*edited) - _words(*(new for _, new in asked))
-        for update in self._updates_above(read.block) if dropped else ():
+        for update in self._writes(read.block) if dropped else ():
             dropped -= _words(unmark_deep(update.before)[0]) - _words(unmark_deep(update.after)[0])
         return bool(dropped)
 
-    def _asked(self, read: Instance) -> set[str]:
-        return set(strings(unmark_deep(self._changes[read].after)[0]))
+    def _looks_up(self, read: Instance, write: Change) -> bool:
+        return not set(names_of(write)).isdisjoint(strings(unmark_deep(self._changes[read].after)[0]))
 
-    def _writes_above(self, block: ConfigResource) -> tuple[Instance | None, list[Change]]:
-        """An object whose provisioner runs before the read, and the updates before it that switch a flag."""
-        above = self._phase.graph.ancestors(block)
-        script = min((self._scripts[it] for it in self._scripts.keys() & above), key=Instance.order, default=None)
-        return script, list(filter(_switches_a_flag, self._updates_above(block)))
+    def _script_above(self, block: ConfigResource) -> Instance | None:
+        above = self._scripts.keys() & self._phase.graph.ancestors(block)
+        return min((self._scripts[it] for it in above), key=Instance.order, default=None)
 
-    def _updates_above(self, block: ConfigResource) -> list[Change]:
+    def _writes_above(self, block: ConfigResource) -> list[Change]:
         above = self._phase.graph.ancestors(block)
-        return [update for update in self._updates if update.address.block in above]
+        return [write for write in self._sure_writes if write.address.block in above]
+
+    def _updated_above(self, block: ConfigResource) -> dict[str, list[Change]]:
+        """By their names."""
+        found = defaultdict(list)
+        for write in self._writes(block):
+            for name in names_of(write) if write.action is Action.UPDATE else ():
+                found[name].append(write)
+        return found
 
     @cached_property
     def _deferred(self) -> set[Instance]:
         return {address for address, change in self._changes.items() if change.action is Action.READ}
 
     @cached_property
-    def _updates(self) -> list[Change]:
-        return [change for change in self._changes.values() if change.action is Action.UPDATE]
+    def _sure_writes(self) -> list[Change]:
+        writing = (Action.CREATE, Action.UPDATE, Action.REPLACE)
+        return [change for change in self._changes.values() if change.action in writing and not change.gate]
 
     @cached_property
     def _scripts(self) -> dict[ConfigResource, Instance]:
@@ -105,10 +119,11 @@ def _is_steady(read: Instance, attribute: str) -> bool:
     return attribute.split("_")[-1] in _STEADY or kind_of(read).split("_")[-1] in _PLACES
 
 
-def _switches_a_flag(update: Change) -> bool:
-    """That may close the object, or lock it."""
-    before, after = unmark_deep(update.before)[0], unmark_deep(update.after)[0]
-    return any(isinstance(new, bool) and part_at(before, path) is (not new) for path, new in leaves(after))
+def _may_clash(parent: Change, child_texts: set[str]) -> bool:
+    """Whether the update switches a flag, which may close or lock the parent, or takes over a value of the child's."""
+    before, after = unmark_deep(parent.before)[0], unmark_deep(parent.after)[0]
+    switched = any(isinstance(new, bool) and part_at(before, path) is (not new) for path, new in leaves(after))
+    return switched or not child_texts.isdisjoint({*filter(None, strings(after))} - {*strings(before)})
 
 
 def _words(*values: Value) -> set[str]:
