@@ -205,6 +205,23 @@ def test_a_repair_does_not_undo_what_a_script_has_set(monkeypatch, after):
     assert nic["note"] == "by script"
 
 
+def test_nor_what_a_write_to_the_same_id_has_set(monkeypatch):
+    stack = started(SURVIVOR)
+    nic, create = stack.cloud.named("nic"), stack.cloud.create
+
+    def overwriting(kind, fields, endpoint):
+        if fields["name"] != "other":
+            return create(kind, fields, endpoint)
+        nic["note"] = "by another"
+        return nic | fields | {"id": nic["id"]}
+
+    monkeypatch.setattr(stack.cloud, "create", overwriting)
+    first = thing("user", "other", depends_on="[fake_loose.vm]")
+    outcome = rebuilt(stack, first + SURVIVOR.replace('"nic" {', '"nic" {\n depends_on = [fake_user.other]'))
+    assert ("warning", "An object was not restored", "fake_loose.nic") in said(outcome)
+    assert nic["note"] == "by another"
+
+
 @pytest.mark.parametrize(("found", "left"), [(None, "usage"), ("loaded", "loaded")])
 def test_a_child_that_is_back_with_its_restored_parent_gets_only_what_it_lacks(monkeypatch, found, left):
     """A grant reads as gone while its schema is, and then as empty."""

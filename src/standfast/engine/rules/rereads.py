@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -50,6 +51,8 @@ class Rereads:
         # Reads made before their turn. One counts only if no write or delete has ended since it began.
         self._ahead: dict[Instance, asyncio.Future[tuple[int, ResourceObject | None]]] = {}
         self._writes = 0
+        # The objects that this run has written, by provider and id. Two types may write to one place.
+        self._writers: dict[tuple[object, str], set[Instance]] = defaultdict(set)
 
     def suspect(self, parent: Instance, *, late: bool = False) -> list[Instance]:
         """Suspect all that hangs from the parent. It gives those that were not suspected yet."""
@@ -131,6 +134,7 @@ class Rereads:
 
     def written(self, address: Instance, value: Value, *, created: bool) -> None:
         self._writes += 1
+        self._writers[self._place(address, value)].add(address)
         (self._unseen.add if created else self._unseen.discard)(address)
         if address in self.suspects:
             self._before[address] = value
@@ -205,18 +209,24 @@ class Rereads:
         ]
 
     def _may_be_work(self, address: Instance, path: Path, now: Value) -> bool:
-        """It changed after the reset was seen, or it is more than a loss and a script may have run before that."""
+        """It changed after the reset was seen, or it is more than a loss and a script or a write may have caused it."""
         if address in self._reset and not same(part_at(self._reset[address], path), part_at(now, path)):
             return True
         before = self._before[address]
         assert before is not None
         if _only_lost(part_at(before, path), part_at(now, path)):
             return False
+        if self._writers.get(self._place(address, now), set()) - {address}:
+            return True
         parents = {parent.block for parent in self._plan.changes[address].restored_with}
         return any(
             not parents.isdisjoint(above) and (address in self.late or address.block not in above)
             for above in self._above_scripts
         )
+
+    def _place(self, address: Instance, value: Value) -> tuple[object, str]:
+        id = part_at(value, ("id",))
+        return self._plan.changes[address].provider.canonical, id if isinstance(id, str) and id else str(address)
 
     @cached_property
     def _above_scripts(self) -> list[set[ConfigResource]]:
