@@ -136,6 +136,47 @@ def test_a_refused_replacement_is_created_first_and_stores_no_flag():
     assert not stack.plan(group('"green"')).has_changes
 
 
+def half_renamed():
+    """Neither order could delete blue, so it is deposed, and the listener has green."""
+    stack = started(group('"blue"'))
+    stack.cloud.refuse = lambda operation, _: operation == "delete"
+    assert attempt(stack, group('"green"'))
+    return stack
+
+
+def test_a_revert_takes_the_deposed_object_back():
+    stack = half_renamed()
+    stack.cloud.refuse = lambda *_: False
+    plan = stack.plan(group('"blue"'))
+    assert not any(change.moved_from for change in [*plan.changes.values(), *plan.drift])
+    assert not stack.apply(plan).diagnostics
+    assert fates(stack) == ["update listener", "delete green"]
+    assert not stack.plan(group('"blue"')).has_changes
+
+
+def test_a_stray_that_cannot_be_deleted_fails_no_apply_but_the_first_object_does():
+    stack = half_renamed()
+    for _ in range(2):
+        assert [each.summary for each in stack.converge(group('"blue"')).diagnostics] == [
+            "An unused object was not deleted"
+        ]
+    assert attempt(stack, group('"green"')) == ["the delete of blue failed"]
+    assert fates(stack) == ["update listener"]
+    stack.cloud.refuse = lambda *_: False
+    stack.converge(group('"green"'))
+    assert stack.cloud.names() == ["green", "listener"]
+
+
+def test_a_deposed_object_that_a_create_has_adopted_is_not_deleted(monkeypatch):
+    stack = half_renamed()
+    stack.cloud.refuse = lambda *_: False
+    blue = stack.cloud.named("blue")
+    monkeypatch.setattr(stack.cloud, "create", lambda _kind, fields, _: blue.update(size=fields["size"]) or blue)
+    outcome = stack.converge(group('"blue"', size=1))
+    assert "A replaced object was not deleted" in [each.summary for each in outcome.diagnostics]
+    assert stack.cloud.names() == ["blue", "listener"] and len(stack.state.objects) == 2
+
+
 def test_users_that_no_longer_need_a_replaced_object_let_go_before_it_is_tried_again():
     stack = started(group('"blue"'))
     stack.converge(edited := named("named", "group", '"blue"', size=1) + thing("user", "listener"))

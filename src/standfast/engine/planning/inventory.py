@@ -57,15 +57,20 @@ class Inventory:
         reading = await self._reads.object(client, origin or address, stored, refresh=refresh)
         before, after = reading.stored, reading.now
         action = Action.DELETE if after is None else Action.NOOP if same(before.value, after.value) else Action.UPDATE
-        if action is not Action.NOOP or origin:
+        if action is not Action.NOOP or self.moved_from(address):
             now = after.marked(block) if after else Null(block.type)
-            drift = Change(address, provider, action, before.marked(block), now, moved_from=origin)
+            drift = Change(address, provider, action, before.marked(block), now, moved_from=self.moved_from(address))
             self._drift += [] if address.deposed else [drift]
             if after is None:
                 del self.state.objects[address]
                 self.vanished[address] = Place(drift, client, before, None)
         self._take(client, provider, reading)
         return after
+
+    def moved_from(self, address: Instance) -> Instance | None:
+        """To be deposed, or taken back, is no move."""
+        origin = self.origins.get(address)
+        return replace(origin, deposed=address.deposed) if origin and origin.current != address.current else None
 
     async def import_(self, client: ResourceClient, provider: ProviderConfig, importing: Importing) -> ResourceObject:
         self._take(client, provider, await self._reads.imported(client, importing))

@@ -398,7 +398,7 @@ class PlanPass:
 
     def record(self, place: Place) -> None:
         change, address = place.change, place.address
-        change.moved_from = self.inventory.origins.get(address)
+        change.moved_from = self.inventory.moved_from(address)
         declared = address in self._chosen and self._options.mode == "normal"
         change.skip_destroy = skips_destroy(self.phase, self.inventory, self._removals, address, declared=declared)
         self.changes[address] = change

@@ -22,6 +22,7 @@ from standfast.engine.rules.gates.spared import Spared, suggest_replacing, sugge
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.gates.triggers import Triggers
 from standfast.engine.rules.made_anew import Renewals
+from standfast.engine.rules.order.deposed import is_adopted, is_excused
 from standfast.engine.rules.order.followers import Followers
 from standfast.engine.rules.order.retries import Retries
 from standfast.engine.rules.order.waits import with_order
@@ -145,7 +146,7 @@ class ApplyRules:
                 self._consequences.note(address)
                 if address in self.namesakes:
                     apply.applied.replaced.add(address)
-            elif not await self._retries.successor_is_same(step, change):
+            elif not await self._is_taken_over(step, change):
                 await run(partial(self._delete, change))
             self._retries.succeeded(step)
         except PlanDiffers:
@@ -154,6 +155,8 @@ class ApplyRules:
             apply.applied.stale.add(address)
             raise Error.of([]) from None  # That holds up what waits for it, until the next round.
         except Refused as error:
+            if address.deposed and is_excused(apply, address, error):
+                return
             writing = self._writing.pop(address, (Action.UPDATE, NULL))
             action, wanted = writing if step.kind == "write" else (Action.DELETE, NULL)
             await self._decisions.make_way(change, stored, error, action, wanted)
@@ -292,6 +295,11 @@ class ApplyRules:
     ) -> Mapping[Instance, StoredObject]:
         triggers = self._triggers.after if done else self._triggers.before
         return triggers(self._apply.recorder.state, address, action, value)
+
+    async def _is_taken_over(self, step: Step, change: Change) -> bool:
+        if change.address.deposed and "order" in self._on:
+            return await is_adopted(self._apply, change)
+        return await self._retries.successor_is_same(step, change)
 
     def _before_naming(self, change: Change, wanted: Value) -> None:
         self._gates.before_naming(change, wanted)

@@ -49,8 +49,9 @@ class PlanRules:
         reads = Reads(phase, _upgraded, refresh=bool(options.refresh), early=not earlier, only=set() if few else None)
         self.first_inputs = PassInputs(phase, stored, options, reads, _PassRules(self._on, Arrivals(), set()))
         self._last: PlanPass | None = None
-        # The new address of each object whose block has changed its type.
+        # The new address of each object whose block has changed its type, and of each in a revert's swap.
         self._new_types: dict[Instance, Instance] = {}
+        self._swaps: dict[Instance, Instance] = {}
         self._gated: Mapping[Instance, Wait] = {}
         # The stored addresses of what Terraform would destroy, once a pass has had to know.
         self._terraform_destroys: set[Instance] | None = None
@@ -64,7 +65,7 @@ class PlanRules:
             from standfast.engine.rules.needed_reads import read_what_is_needed, warn_of_unread
 
             while await read_what_is_needed(plan_pass):
-                self._new_types = {}
+                self._new_types, self._swaps = {}, {}
                 plan_pass = await self._with_gated(doubts)
             plan_pass.phase.report(warn_of_unread(len(reads.left_out)))
         return plan_pass
@@ -127,6 +128,13 @@ class PlanRules:
 
     async def _with_shifts(self, doubts: Iterable[Doubt]) -> PlanPass:
         plan_pass = await self._plan({}, frozenset(), Arrivals())
+        normal = plan_pass.inputs.options.mode == "normal"
+        if "order" in self._on and normal and not self._swaps and any(a.deposed for a in plan_pass.changes):
+            from standfast.engine.rules.order.deposed import find_reverts
+
+            if swaps := await find_reverts(plan_pass):
+                self._swaps = swaps
+                plan_pass = await self._plan({}, frozenset(), Arrivals())
         gone = (p for p in plan_pass.places.values() if p.change.action is Action.DELETE and not p.client.block)
         if "order" in self._on and any(gone) and not has_errors(plan_pass.phase.diagnostics):
             from standfast.engine.rules.order.new_types import find_new_types
@@ -138,11 +146,7 @@ class PlanRules:
             place.current and (place.change.action is not Action.NOOP or place.current.left_with)
             for place in plan_pass.places.values()
         )
-        if (
-            "shifts" in self._on
-            and plan_pass.inputs.options.mode == "normal"
-            and (changing or plan_pass.inventory.imports)
-        ):
+        if "shifts" in self._on and normal and (changing or plan_pass.inventory.imports):
             from standfast.engine.rules.shifts.revision import revise
 
             return await revise(plan_pass, self._plan, doubts)
@@ -157,6 +161,10 @@ class PlanRules:
             await rules.claims_in(plan_pass).record_refreshed()
         elif rules.claims:
             rules.claims.annotate()
+        if self._swaps:
+            from standfast.engine.rules.order.deposed import note_reverts
+
+            await note_reverts(plan_pass)
         for change in changes.values() if self._new_types else ():
             if change.moved_from in self._new_types:
                 change.notes += (Note("moved", "only the type of its block has changed, and it has the same name"),)
@@ -192,9 +200,9 @@ class PlanRules:
         self, shifted: Mapping[Instance, Instance], unimported: Container[Instance], arrivals: Arrivals
     ) -> PlanPass:
         """A gate that leaves keys unknown gives way, as Terraform knows them, unless they stay unknown without it."""
-        if self._new_types:
-            arrived = set(self._new_types.values())
-            onward = {old: shifted.get(new, new) for old, new in self._new_types.items()}
+        if first := self._new_types | self._swaps:
+            arrived = set(first.values())
+            onward = {old: shifted.get(new, new) for old, new in first.items()}
             shifted = {at: to for at, to in shifted.items() if at not in arrived} | onward
 
         async def run(definite: set[Instance]) -> tuple[PlanPass, set[Instance]]:

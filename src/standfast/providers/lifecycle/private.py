@@ -13,8 +13,8 @@ from msgspec.structs import astuple
 
 T = TypeVar("T")
 _PREFIX = "standfast_"
-_KEYS = _ECHOES, _PROTECTED, _TRIGGERED, _LEFT_WITH, _SHARED, _COMMANDS = [
-    f"{_PREFIX}{name}" for name in ("echoes", "protected", "triggered", "left_with", "shared", "commands")
+_KEYS = _ECHOES, _PROTECTED, _TRIGGERED, _LEFT_WITH, _SHARED, _COMMANDS, _STRAY = [
+    f"{_PREFIX}{name}" for name in ("echoes", "protected", "triggered", "left_with", "shared", "commands", "stray")
 ]
 
 
@@ -33,6 +33,8 @@ class Remembered(msgspec.Struct, frozen=True):
     shared: tuple[str, ...] = ()
     # A hash of what its provisioners were given when it was made.
     commands: tuple[str, ...] = ()
+    # It was created first after a refusal, and the edit has been reverted since.
+    stray: bool = False
 
 
 def attribute_of(shared: str) -> str:
@@ -51,8 +53,12 @@ def split_private(private: bytes) -> tuple[bytes, Remembered]:
     if not ours:
         return private, Remembered()
     texts = {key: text for key, text in ours.items() if isinstance(text, str)}
-    lists = (_decoded(texts.get(key, ""), tuple[str, ...]) or () for key in _KEYS[2:])
-    remembered = Remembered(texts.get(_ECHOES, ""), _PROTECTED in ours, *lists)
+    triggered, left_with, shared, commands = (
+        _decoded(texts.get(key, ""), tuple[str, ...]) or () for key in _KEYS[2:-1]
+    )
+    remembered = Remembered(
+        texts.get(_ECHOES, ""), _PROTECTED in ours, triggered, left_with, shared, commands, _STRAY in ours
+    )
     return msgspec.json.encode(fields) if fields else b"", remembered
 
 

@@ -24,13 +24,14 @@ class ResourceObject(Struct, frozen=True):
     identity: Value = NULL
     sensitive: tuple[Path, ...] = ()
     tainted: bool = False
-    # These six are stored in `private`; `Remembered` says what they mean.
+    # These seven are stored in `private`; `Remembered` says what they mean.
     echoes: str = ""
     protected: bool = False
     triggered: tuple[str, ...] = ()
     left_with: tuple[str, ...] = ()
     shared: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
+    stray: bool = False
     # If `value` has just been read, the value that it was read from. It is never stored.
     previous: Value | None = None
 
@@ -88,6 +89,7 @@ def encode(current: ResourceObject, schema: ResourceSchema, base: StoredObject) 
                 current.left_with,
                 current.shared,
                 current.commands,
+                current.stray,
             ),
         ),
         tainted=current.tainted,
