@@ -7,6 +7,7 @@ import pytest
 
 from standfast.addresses import parse_instance as at
 from standfast.engine.plan.model import Action
+from standfast.language.schema.model import BlockSchema
 from standfast.language.values.convert import convert
 from standfast.language.values.json_codec import from_data
 from standfast.language.values.model import Unknown
@@ -221,6 +222,15 @@ def test_a_result_that_only_the_create_gives_outlives_the_second_write():
     )
     apply(api, DOC)
     assert (api.writes(), stored(api, "group_ids")) == (["create a", "update a"], ["secret"])
+
+
+def test_so_does_one_that_the_update_answers_with_an_empty_document(monkeypatch):
+    computed = BlockSchema(ITEM.attributes | {"note": ITEM.attributes["id"]}, ITEM.blocks)
+    monkeypatch.setattr("tests.support.echoing_api.ITEM", computed)
+    api = bucket()
+    api.returned = lambda call: {"note": '{"id": "secret"}' if call == "create" else "null"}
+    apply(api, DOC)
+    assert (api.writes(), stored(api, "note")) == (["create a", "update a"], '{"id": "secret"}')
 
 
 def test_dependents_wait_for_the_read_if_the_writes_own_answer_has_an_echo():

@@ -50,7 +50,7 @@ class SecondWrites:
             return "the update to remove them failed"
         # A provider may give a result, such as a new id or a secret, only in its answer to the create.
         results = ((name,) for name in client.schema.block.read_only.names)
-        lost: list[Path] = [path for path in results if is_empty(part_at(updated.value, path))]
+        lost: list[Path] = [path for path in results if _says_nothing(part_at(updated.value, path))]
         return patched(updated, {path: part_at(created.value, path) for path in lost})
 
     def _siblings(self, change: Change, read: Reading, paths: list[Path]) -> Iterator[Change]:
@@ -76,6 +76,11 @@ class SecondWrites:
                 for word in words:
                     found[change.provider.provider.canonical, word].append((change, words))
         return found
+
+
+def _says_nothing(result: Value) -> bool:
+    """It may be the JSON of an empty answer."""
+    return is_empty(result) or result in ("null", "{}", "[]")
 
 
 def seemingly_lost(created: ResourceObject, updated: ResourceObject, read: Reading) -> list[Path]:
