@@ -364,6 +364,15 @@ def test_a_membership_that_is_reversed_is_not_held():
     assert "fake_team.ops" in actions(started(files("null")).plan(files('["ops"]')))
 
 
+@pytest.mark.parametrize(("last", "held"), [('["ops"]', False), ('["ann"]', True)])
+def test_nor_is_one_that_would_close_a_longer_cycle(last, held):
+    def files(members):
+        between = block("team", "bob", name='"bob"', members='["cy"]')
+        return team() + GRANT + between + block("team", "cy", name='"cy"', members=members)
+
+    assert ("fake_team.ops" not in actions(started(files("null")).plan(files(last)))) == held
+
+
 def test_a_target_holds_nothing_for_a_sibling_whose_block_is_gone():
     plan = started(team() + GRANT).plan(team(), targets=(parse_target("fake_team.ops"),))
     assert actions(plan) == {"fake_team.ops": "update"}

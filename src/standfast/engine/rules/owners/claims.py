@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from collections.abc import Container, Iterator, Set
+from collections.abc import Callable, Container, Iterator, Set
 from functools import cached_property
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -190,7 +191,7 @@ class Claims:
             return True
         if place.current is None or place.arguments is None or place.is_surely_destroyed:
             return False
-        if self._is_reversed(parent, claim.member):
+        if self._closes_a_cycle(parent, claim.member):
             return False
         # A write must not bring back what a delete has just taken away, or name what is gone for the moment.
         if written and (place.is_destroyed or not all(self._can_await(parent, it) for it in self._going_in(claim))):
@@ -203,21 +204,28 @@ class Claims:
             return False
         return all(claim.matcher.matches(claim.share, sibling) for sibling in siblings)
 
-    def _is_reversed(self, parent: Change, member: Member) -> bool:
-        """Whether what the member names is to have this object in the same collection, which may be a refused cycle."""
+    def _closes_a_cycle(self, parent: Change, member: Member) -> bool:
+        """Whether what the member names is newly to have this object in the same collection, however indirectly."""
 
-        def has_parent(value: Value) -> bool:
-            return not set(names_of(parent)).isdisjoint(strings(part_at(unmark_deep(value)[0], member.path)))
+        def leads_back(side: Callable[[Change], Value]) -> bool:
+            def members(name: str) -> Iterator[str]:
+                for change in self._named.get((parent.address.resource.type, name), ()):
+                    yield from strings(part_at(unmark_deep(side(change))[0], member.path))
 
-        others = self._updated.get(member.value, ()) if isinstance(member.value, str) else ()
-        return any(has_parent(other.after) and not has_parent(other.before) for other in others)
+            return not reachable(members(str(member.value)), members).isdisjoint(names_of(parent))
+
+        return (
+            isinstance(member.value, str) and leads_back(attrgetter("after")) and not leads_back(attrgetter("before"))
+        )
 
     @cached_property
-    def _updated(self) -> dict[str, list[Change]]:
+    def _named(self) -> dict[tuple[str, str], list[Change]]:
+        """The objects by type and name, if any is updated."""
         found = defaultdict(list)
-        for place in self._pass.places.values():
-            for name in names_of(place.change) if place.change.action is Action.UPDATE else ():
-                found[name].append(place.change)
+        changes = [place.change for place in self._pass.places.values()]
+        for change in changes if any(each.action is Action.UPDATE for each in changes) else ():
+            for name in {*names_of(change), *names_of(replace(change, before=change.after))}:
+                found[change.address.resource.type, name].append(change)
         return found
 
     def _as_configured(self, place: Place, value: Value) -> Sibling:
