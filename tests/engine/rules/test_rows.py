@@ -651,3 +651,14 @@ def test_a_value_that_was_changed_by_hand_is_no_evidence_of_a_move():
     by_user["bob"]["note"], by_user["cy"]["note"] = "old", "bob"
     stack.converge(given(["ann", "bob"]) + rows)
     assert stack.cloud.objects.keys() == {by_user["ann"]["uid"], by_user["bob"]["uid"]}
+
+
+@pytest.mark.parametrize(("before", "after", "now"), [("abc", "ac", 1), ("ac", "abc", 2)])
+def test_a_password_that_was_moved_by_hand_stays_for_its_user(before, after, now):
+    stack = started(accounts(before, "named"))
+    own = passwords(stack)["c"]
+    stack.state.objects[at(f"fake_loose.password[{now}]")] = stack.state.objects.pop(
+        at(f"fake_loose.password[{len(before) - 1}]")
+    )
+    stack.converge(accounts(after, "named"))
+    assert passwords(stack)["c"] == own and "delete c" not in fates(stack)

@@ -23,6 +23,9 @@ from standfast.engine.rules.shifts.rows import Table, Ties, repeats_around
 from standfast.engine.rules.shifts.unseen import unseen_obstacle
 from standfast.providers.lifecycle.difference import leaves, parts, strings
 
+# A text of this length, such as the id "none", may be in another by chance.
+_CHANCE = 4
+
 
 def find_shifts(phase: Phase, planned: Planned, limits: Limits) -> list[Shift]:
     """No two touch one address. Planning them may reveal more."""
@@ -103,6 +106,7 @@ class _Finder:
         matches = [match for match in matches if _between_indexes(match)]
         if all(match.old == match.new for match in matches):
             return None
+        _leave_those_moved_by_hand(table, matches)
         cells = list(dict.fromkeys(cell for match in matches if match.old != match.new for cell in match.cells))
         left, joined = self._unmatched(table, matches, cells)
         matches += matcher.by_memory(left, joined)
@@ -190,6 +194,22 @@ class _Finder:
         return place.change.action is Action.UPDATE and not (
             block and (block.ignore_changes or block.ignore_all_changes)
         )
+
+
+def _leave_those_moved_by_hand(table: Table, matches: list[RowMatch]) -> None:
+    """A row may lack its password because `state mv` has put that where the row is going, as Terraform needs.
+
+    Such an object belongs to no stored row, unless one that is stored beside it holds its value.
+    """
+    matched = {match.old for match in matches}
+    for match in (match for match in matches if match.new not in matched):
+        there, own = table.stored(match.new), table.stored(match.old)
+        for column, place in there.items():
+            if column not in own and not _changes(place) and not (place.current and place.current.left_with):
+                made = set(strings(place.stored(()))) - set(strings(place.configured(())))
+                beside = (text for other in there.values() if other is not place for text in strings(other.stored(())))
+                if not any(value in text for text in beside for value in made if len(value) > _CHANCE):
+                    table.rows[match.new][column] = replace(place, current=None)
 
 
 def _evict(shift: Shift, edit: ListEdit, matcher: RowMatcher, moving: list[RowMatch]) -> bool:
