@@ -107,3 +107,12 @@ def test_so_is_one_that_takes_over_a_value_and_for_a_grant_any_write_of_its_prov
         return role + lookup("any", "fake_door.blue") + member
 
     assert is_gated(files, kind) == gated
+
+
+@pytest.mark.parametrize(("allowed", "gated"), [("green", False), ("blue green", True)])
+def test_so_is_a_write_that_takes_out_a_word_of_the_value(allowed, gated):
+    def files(new):
+        policy = thing("loose", "policy", note=f'"allow {allowed if new else "blue"}"')
+        return policy + lookup("any", "fake_loose.policy") + user()
+
+    assert is_gated(files) == gated

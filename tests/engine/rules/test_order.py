@@ -536,3 +536,14 @@ def test_a_child_waits_for_an_instance_that_may_copy_its_parent():
         + each("loose", "app", "ab", '"app-${each.key}"', note="fake_named.db[each.key].name")
     )
     assert fates(stack).index("create b") < fates(stack).index("create app-a")
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("kind", "first"), [("limit_range", "delete old"), ("loose", "create pod")])
+def test_an_object_that_governs_others_goes_before_the_writes_that_its_successor_needs(monkeypatch, seed, kind, first):
+    kinds = fake_cloud.SCHEMAS.resources["managed"]
+    monkeypatch.setitem(kinds, "fake_limit_range", kinds["fake_loose"])
+    stack = Stack(seed)
+    stack.converge(thing(kind, "old", size=1))
+    stack.converge(thing(kind, "old", size=2, depends_on="[fake_user.pod]") + thing("user", "pod"))
+    assert fates(stack)[0] == first

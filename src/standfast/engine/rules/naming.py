@@ -106,3 +106,9 @@ def is_grant(address: Instance) -> bool:
     """Whether its type only gives a right. Such an object holds no data, so it costs little to make anew."""
     words = kind_of(address).split("_")
     return "grant" in words or words[-1] in ("acl", "binding", "permission", "permissions", "privileges")
+
+
+def governs(address: Instance) -> bool:
+    """Whether its type acts on other objects as they are written: it may refuse them, or give them its defaults."""
+    words = ("admission", "class", "default", "limit", "lock", "policy", "quota", "webhook")
+    return not set(kind_of(address).split("_")[1:]).isdisjoint(words)

@@ -10,7 +10,7 @@ from standfast.addresses import ConfigResource, Instance
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import WORD, names_of
-from standfast.engine.rules.naming import is_grant, kind_of
+from standfast.engine.rules.naming import governs, is_grant, kind_of
 from standfast.engine.rules.scripts import runs_a_script
 from standfast.engine.schedule.digraph import reachable
 from standfast.language.values.compare import same
@@ -28,11 +28,11 @@ class DoubtfulReads:
         self._pass, self._phase, self._changes = plan_pass, plan_pass.phase, plan_pass.changes
         self._reads, self._question = cache(self._reads_behind), cache(self._new_question)
         self._script, self._writes = cache(self._script_above), cache(self._writes_above)
-        self._updated = cache(self._updated_above)
+        self._updated, self._dropped = cache(self._updated_above), cache(self._dropped_above)
 
     def why(self, change: Change, gate: Gate) -> str | None:
         """A grant is given up more readily, as a late revoke takes what other writes have granted."""
-        strictly = is_grant(change.address)
+        strictly, before = is_grant(change.address), unmark_deep(change.before)[0]
         for path in gate.paths:
             for read, attribute in self._reads(change.unknown_inputs.get(str(path[0]), frozenset())):
                 steady = _is_steady(read, attribute)
@@ -40,14 +40,16 @@ class DoubtfulReads:
                     return f"{read} has new arguments"
                 if (strictly or not steady) and (script := self._script(read.block)):
                     return f"{read} reads what the provisioner of {script} leaves"
-                if not steady and (write := self._clashing_write(change, read)):
+                if steady:
+                    continue
+                if write := self._clashing_write(change, read) or self._giving_up(read, part_at(before, path)):
                     return f"{read} is read only after {write} is written"
         return None
 
     def _clashing_write(self, gated: Change, read: Instance) -> Instance | None:
         """A write before the read that a late delete could undo, or be locked out by."""
         writes = self._writes(read.block)
-        if is_grant(gated.address):
+        if is_grant(gated.address) or governs(gated.address):
             same_provider = (it for it in writes if it.provider.provider == gated.provider.provider)
             return next((it.address for it in same_provider if not self._looks_up(read, it)), None)
         texts = set(strings(unmark_deep(gated.before)[0]))
@@ -56,6 +58,12 @@ class DoubtfulReads:
                 if not self._looks_up(read, update) and _may_clash(update, texts):
                     return update.address
         return None
+
+    def _giving_up(self, read: Instance, value: Value) -> Instance | None:
+        """An update before the read that takes a word of the value out, as a policy does that moves to a new path."""
+        dropped = self._dropped(read.block)
+        updates = (update for word in sorted(_words(value)) for update in dropped.get(word, ()) if not word.isdigit())
+        return next((update.address for update in updates if not self._looks_up(read, update)), None)
 
     def _reads_behind(self, origins: frozenset[Origin]) -> list[tuple[Instance, str]]:
         """Each data source and attribute that these values come from, through other objects too."""
@@ -77,10 +85,8 @@ class DoubtfulReads:
         edited = [old for old, new in asked if not same(old, new)]
         if strictly or any(not isinstance(old, str | Null | list | dict) for old in edited):
             return bool(edited)
-        dropped = _words(*edited) - _words(*(new for _, new in asked))
-        for update in self._writes(read.block) if dropped else ():
-            dropped -= _words(unmark_deep(update.before)[0]) - _words(unmark_deep(update.after)[0])
-        return bool(dropped)
+        lost = _words(*edited) - _words(*(new for _, new in asked))
+        return bool(lost and lost - self._dropped(read.block).keys())
 
     def _looks_up(self, read: Instance, write: Change) -> bool:
         return not set(names_of(write)).isdisjoint(strings(unmark_deep(self._changes[read].after)[0]))
@@ -99,6 +105,16 @@ class DoubtfulReads:
         for write in self._writes(block):
             for name in names_of(write) if write.action is Action.UPDATE else ():
                 found[name].append(write)
+        return found
+
+    def _dropped_above(self, block: ConfigResource) -> dict[str, list[Change]]:
+        """The writes by the words that they surely take out of their objects."""
+        found = defaultdict(list)
+        for write in self._writes(block):
+            before, after = unmark_deep(write.before)[0], unmark_deep(write.after)[0]
+            old = (leaf for path, leaf in leaves(before) if is_known(part_at(after, path[:1])))
+            for word in _words(*old) - _words(after):
+                found[word].append(write)
         return found
 
     @cached_property

@@ -13,7 +13,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import WORD, TextIndex, configurable, names_of
 from standfast.engine.rules.likeness import document
-from standfast.engine.rules.naming import kind_of
+from standfast.engine.rules.naming import governs, kind_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import parts
@@ -105,8 +105,10 @@ class Obstacles:
         self._by_setting: dict[Setting, list[Instance]] = defaultdict(list)
         self._by_text: dict[tuple[ProviderConfig, str], list[Instance]] = defaultdict(list)
         self._by_name: dict[tuple[ProviderConfig, str], list[Instance]] = defaultdict(list)
+        self.governing: list[Instance] = []
         for address in going:
             change = holdings.changes[address]
+            self.governing += [address] if governs(address) else []
             for name in filterfalse(str.isdigit, names_of(change)):
                 self._by_name[change.provider.canonical, name].append(address)
             self._named.add(address, (text for _, text in holdings.arguments(change, change.before)))

@@ -51,7 +51,7 @@ class Retries:
             self._partners.wait(change)
 
     def _follow_obstacles(self, change: Change) -> None:
-        """A delete that waits for this write goes first if the write may move, copy or come to rely on its object."""
+        """A delete that waits for this write goes first if the two objects may act on one another."""
         schedule, graph, address = self._apply.schedule, self._apply.phase.graph, change.address
         if not schedule.delayed or address.block not in self._awaited_inputs or address in self._followed:
             return
@@ -60,7 +60,7 @@ class Retries:
         found = self._obstacles.competing_with(change) if creates else self._obstacles.naming(change)
         late = [
             other
-            for other in dict.fromkeys(found)
+            for other in dict.fromkeys([*found, *self._obstacles.governing])
             if self._holdings.changes[other].action is Action.REPLACE and schedule.will_delete(other)
             if self._holdings.changes[other].provider.provider.canonical == change.provider.provider.canonical
             if address.block in graph.ancestors(other.block)
