@@ -224,7 +224,14 @@ def test_a_result_that_only_the_create_gives_outlives_the_second_write():
     assert (api.writes(), stored(api, "group_ids")) == (["create a", "update a"], ["secret"])
 
 
-def test_so_does_one_that_the_update_answers_with_an_empty_document(monkeypatch):
+@pytest.mark.parametrize(("version", "writes"), [(1, ["create a", "update a"]), (2, ["create a"])])
+def test_an_object_that_had_versions_before_its_create_gets_no_second_write(version, writes):
+    api = Api(lambda sent: {"doc": with_defaults(sent["doc"], metadata={"version": version})})
+    apply(api, DOC)
+    assert api.writes() == writes
+
+
+def test_a_create_result_outlives_an_answer_that_is_an_empty_document(monkeypatch):
     computed = BlockSchema(ITEM.attributes | {"note": ITEM.attributes["id"]}, ITEM.blocks)
     monkeypatch.setattr("tests.support.echoing_api.ITEM", computed)
     api = bucket()

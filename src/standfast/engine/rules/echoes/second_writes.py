@@ -38,6 +38,8 @@ class SecondWrites:
         change, created, arguments = create.change, create.result, create.arguments
         if sibling := next(self._siblings(change, read, paths), None):
             return f"an update might undo what {sibling.address} writes"
+        if any(_has_earlier_versions(read.differences[path]) for path in paths):
+            return "an update might push out one of its earlier versions"
         prior = patched(read.current, {path: it.wanted for path, it in read.differences.items() if path not in paths})
         try:
             attempt = await client.plan(prior, arguments)
@@ -87,6 +89,13 @@ def seemingly_lost(created: ResourceObject, updated: ResourceObject, read: Readi
     """Where reads still show keys that the create's answer had and the update's had not: it was lost, or they lag."""
     dropped = Counter(_words(created.value)) - Counter(_words(updated.value))
     return [path for path in with_added_keys(read) if any(map(dropped.get, _added_words(read.differences[path])))]
+
+
+def _has_earlier_versions(difference: Difference) -> bool:
+    """Whether an added key shows that the create wrote over an object. An API may keep only its last few versions."""
+    added = (each for each in rewordings(difference.wanted, difference.read, ()) if each.wanted is None)
+    found = (pair for each in added for pair in innermost(each.read or "", each.route))
+    return any(route[-1] in ("version", "revision") and type(leaf) is int and leaf > 1 for route, leaf in found)
 
 
 def _added_words(difference: Difference) -> Iterator[str]:
