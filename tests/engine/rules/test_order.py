@@ -60,6 +60,14 @@ def test_a_delete_precedes_an_update_that_may_take_away_the_right_to_it(monkeypa
     assert fates(stack).index("delete secret") < fates(stack).index("update ci")
 
 
+def test_a_delete_precedes_the_update_of_a_webhook_that_exempts_it(monkeypatch):
+    kinds = fake_cloud.SCHEMAS.resources["managed"]
+    monkeypatch.setitem(kinds, "fake_webhook", kinds["fake_loose"])
+    stack = started(thing("loose", "scratch") + thing("webhook", "guard", link="fake_loose.scratch.id"))
+    stack.converge(thing("webhook", "guard"))
+    assert fates(stack) == ["delete scratch", "update guard"]
+
+
 @pytest.mark.parametrize(("kind", "first"), [("loose", "delete boot"), ("user", "update group")])
 def test_a_policy_is_deleted_before_its_holder_drops_it_unless_that_is_refused(monkeypatch, kind, first):
     kinds = fake_cloud.SCHEMAS.resources["managed"]

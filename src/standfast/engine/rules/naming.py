@@ -110,5 +110,13 @@ def is_grant(address: Instance) -> bool:
 
 def governs(address: Instance) -> bool:
     """Whether its type acts on other objects as they are written: it may refuse them, or give them its defaults."""
-    words = ("admission", "class", "default", "limit", "lock", "policy", "quota", "webhook")
+    return decides_requests(address) or _has_a_word(address, "class", "default", "limit", "quota")
+
+
+def decides_requests(address: Instance) -> bool:
+    """Whether its type may refuse any request, a delete too."""
+    return _has_a_word(address, "admission", "lock", "policy", "webhook")
+
+
+def _has_a_word(address: Instance, *words: str) -> bool:
     return not set(kind_of(address).split("_")[1:]).isdisjoint(words)

@@ -7,14 +7,15 @@ from __future__ import annotations
 
 from standfast.engine.plan.model import Change
 from standfast.engine.rules.children import holds, names_of
+from standfast.engine.rules.naming import decides_requests
 from standfast.engine.rules.order.holdings import Holdings
 
-_ABOUT_ACCESS = frozenset({"access", "acl", "binding", "grant", "iam", "permission", "permissions", "policy", "role"})
+_ABOUT_ACCESS = frozenset({"access", "acl", "binding", "grant", "iam", "permission", "permissions", "role"})
 
 
 def gives_rights(change: Change) -> bool:
     """The protocol does not say which objects do, so this goes by the words of the type."""
-    return not _ABOUT_ACCESS.isdisjoint(change.address.resource.type.split("_"))
+    return decides_requests(change.address) or not _ABOUT_ACCESS.isdisjoint(change.address.resource.type.split("_"))
 
 
 def may_revoke(update: Change, deleted: Change) -> bool:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from standfast.addresses import ConfigResource, Instance
+from standfast.addresses import BUILT_IN, ConfigResource, Instance
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
-from standfast.engine.rules.children import is_local
+from standfast.engine.rules.children import is_local, is_outside_the_state
 from standfast.engine.rules.naming import is_grant
 from standfast.engine.rules.rounds.ids import behind_id
 from standfast.language.values.marks import unmark_deep
@@ -34,10 +34,11 @@ def _is_replaced_for_unknowns(change: Change) -> bool:
 
 
 def _is_cheap(plan_pass: PlanPass, address: Instance) -> bool:
-    """Whether it can be made anew with nothing lost: it is a grant, or is on no server and generates no secret."""
+    """Whether it can be made anew with nothing lost: it is a grant, a `terraform_data` or a file."""
     phase = plan_pass.phase
     if not (block := phase.configuration.block(address.block)):
         return False
     attributes = phase.schemas.of_block(block).block.attributes.values()
     secret = any(each.computed and each.sensitive for each in attributes)
-    return is_grant(address) or (is_local(phase, block.provider) and not secret)
+    is_file = is_local(phase, block.provider) and is_outside_the_state(phase, address.block) and not secret
+    return is_grant(address) or block.provider.provider.canonical == BUILT_IN or is_file
