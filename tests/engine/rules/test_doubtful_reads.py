@@ -116,3 +116,12 @@ def test_so_is_a_write_that_takes_out_a_word_of_the_value(allowed, gated):
         return policy + lookup("any", "fake_loose.policy") + user()
 
     assert is_gated(files) == gated
+
+
+@pytest.mark.parametrize(("key", "gated"), [("select old", False), ("other", True)])
+def test_so_is_a_rename_of_the_object_that_it_asks_for_whatever_the_value(key, gated):
+    def files(new):
+        tenant = f'resource "fake_tenant" "t" {{ name = "{["old", "retired"][new]}" }}\n'
+        return tenant + lookup(key, "fake_tenant.t") + user(attribute="location")
+
+    assert is_gated(files) == gated

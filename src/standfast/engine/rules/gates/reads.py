@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from standfast.addresses import ConfigResource, Instance
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
-from standfast.engine.rules.children import WORD, names_of
+from standfast.engine.rules.children import WORD, holds, names_given_up, names_of
 from standfast.engine.rules.naming import governs, is_grant, kind_of
 from standfast.engine.rules.scripts import runs_a_script
 from standfast.engine.schedule.digraph import reachable
@@ -28,6 +28,7 @@ class DoubtfulReads:
         self._pass, self._phase, self._changes = plan_pass, plan_pass.phase, plan_pass.changes
         self._reads, self._question = cache(self._reads_behind), cache(self._new_question)
         self._script, self._writes = cache(self._script_above), cache(self._writes_above)
+        self._renames = cache(self._renames_above)
         self._updated, self._dropped = cache(self._updated_above), cache(self._dropped_above)
 
     def why(self, change: Change, gate: Gate) -> str | None:
@@ -40,11 +41,19 @@ class DoubtfulReads:
                     return f"{read} has new arguments"
                 if (strictly or not steady) and (script := self._script(read.block)):
                     return f"{read} reads what the provisioner of {script} leaves"
+                if parent := self._renamed(change, read):
+                    return f"{read} is read only after {parent} gives up its name"
                 if steady:
                     continue
                 if write := self._clashing_write(change, read) or self._giving_up(read, part_at(before, path)):
                     return f"{read} is read only after {write} is written"
         return None
+
+    def _renamed(self, gated: Change, read: Instance) -> Instance | None:
+        """An object that is renamed before the read, while the read or the gated object goes on using the old name."""
+        texts = [text for each in (gated, self._changes[read]) for text in strings(unmark_deep(each.after)[0])]
+        renames = self._renames(read.block)
+        return next((address for name, address in renames if any(holds(text, name) for text in texts)), None)
 
     def _clashing_write(self, gated: Change, read: Instance) -> Instance | None:
         """A write before the read that a late delete could undo, or be locked out by."""
@@ -98,6 +107,10 @@ class DoubtfulReads:
     def _writes_above(self, block: ConfigResource) -> list[Change]:
         above = self._phase.graph.ancestors(block)
         return [write for write in self._sure_writes if write.address.block in above]
+
+    def _renames_above(self, block: ConfigResource) -> list[tuple[str, Instance]]:
+        updates = (write for write in self._writes(block) if write.action is Action.UPDATE)
+        return [(name, update.address) for update in updates for name in names_given_up(update)]
 
     def _updated_above(self, block: ConfigResource) -> dict[str, list[Change]]:
         """By their names."""
