@@ -205,6 +205,16 @@ def test_a_repair_does_not_undo_what_a_script_has_set(monkeypatch, after):
     assert nic["note"] == "by script"
 
 
+def test_nor_may_it_revoke_a_planned_grant(monkeypatch):
+    files = SURVIVOR.replace('"fake_loose" "nic"', '"fake_grant" "nic"')
+    stack = started(files)
+    nic, delete = stack.cloud.named("nic"), stack.cloud.delete
+    monkeypatch.setattr(stack.cloud, "delete", lambda id: (delete(id), nic.update(note=None)))
+    outcome = rebuilt(stack, files + thing("grant", "column", parent="fake_loose.vm.name"))
+    assert said(outcome) == [("warning", "An object was not restored", "fake_grant.nic")]
+    assert "update nic" not in fates(stack)
+
+
 def test_nor_what_a_write_to_the_same_id_has_set(monkeypatch):
     stack = started(SURVIVOR)
     nic, create = stack.cloud.named("nic"), stack.cloud.create

@@ -16,6 +16,7 @@ from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import pause
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import Children, configurable
+from standfast.engine.rules.naming import is_grant
 from standfast.engine.rules.scripts import has_script
 from standfast.language.values.compare import same
 from standfast.language.values.model import Value
@@ -51,7 +52,7 @@ class Rereads:
         # Reads made before their turn. One counts only if no write or delete has ended since it began.
         self._ahead: dict[Instance, asyncio.Future[tuple[int, ResourceObject | None]]] = {}
         self._writes = 0
-        # The objects that this run has written, by provider and id. Two types may write to one place.
+        # The objects that this run has written, by provider and id, and its planned grants by grantee.
         self._writers: dict[tuple[object, str], set[Instance]] = defaultdict(set)
 
     def suspect(self, parent: Instance, *, late: bool = False) -> list[Instance]:
@@ -135,6 +136,8 @@ class Rereads:
     def written(self, address: Instance, value: Value, *, created: bool) -> None:
         self._writes += 1
         self._writers[self._place(address, value)].add(address)
+        if is_grant(address) and self._plan.changes[address].action is not Action.NOOP:
+            self._writers[self._grantee(address, value)].add(address)
         (self._unseen.add if created else self._unseen.discard)(address)
         if address in self.suspects:
             self._before[address] = value
@@ -214,6 +217,8 @@ class Rereads:
             return True
         before = self._before[address]
         assert before is not None
+        if is_grant(address) and self._writers.get(self._grantee(address, now), set()) - {address}:
+            return True
         if _only_lost(part_at(before, path), part_at(now, path)):
             return False
         if self._writers.get(self._place(address, now), set()) - {address}:
@@ -227,6 +232,14 @@ class Rereads:
     def _place(self, address: Instance, value: Value) -> tuple[object, str]:
         id = part_at(value, ("id",))
         return self._plan.changes[address].provider.canonical, id if isinstance(id, str) and id else str(address)
+
+    def _grantee(self, address: Instance, value: Value) -> tuple[object, str]:
+        """Who is given rights, and where. The update of one such grant may revoke another, whatever that is on."""
+        attributes = self._plan.schema(self._plan.changes[address].provider, address).block.attributes
+        required = (name for name, each in attributes.items() if each.required and not name.endswith("type"))
+        return address.resource.type, " ".join(
+            it for name in required if isinstance(it := part_at(value, (name,)), str)
+        )
 
     @cached_property
     def _above_scripts(self) -> list[set[ConfigResource]]:
