@@ -4,6 +4,7 @@ import pytest
 
 from standfast.addresses import parse_instance as at
 from standfast.engine.plan.model import Action
+from standfast.engine.rules.gates import reads
 from standfast.language.schema.model import AttributeSchema, BlockSchema, ResourceSchema
 from standfast.language.values.model import ObjectValue
 from standfast.language.values.types import BOOL
@@ -125,3 +126,15 @@ def test_so_is_a_rename_of_the_object_that_it_asks_for_whatever_the_value(key, g
         return tenant + lookup(key, "fake_tenant.t") + user(attribute="location")
 
     assert is_gated(files) == gated
+
+
+@pytest.mark.parametrize(
+    ("kind", "local", "gated"), [("grant", False, False), ("loose", False, True), ("loose", True, False)]
+)
+def test_so_is_a_write_that_would_not_wait_for_the_value(monkeypatch, kind, local, gated):
+    def files(new):
+        pause = f'resource "terraform_data" "pause" {{ input = {new} }}\n'
+        return pause + lookup("any", "terraform_data.pause") + user(kind) + scripted(thing("loose", "beside")) * new
+
+    monkeypatch.setattr(reads, "is_local", lambda *_: local)
+    assert is_gated(files, kind) == gated

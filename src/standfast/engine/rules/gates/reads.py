@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from standfast.addresses import ConfigResource, Instance
+from standfast.addresses import ConfigResource, Instance, ProviderAddress
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
-from standfast.engine.rules.children import WORD, holds, names_given_up, names_of
+from standfast.engine.rules.children import WORD, holds, is_local, names_given_up, names_of
 from standfast.engine.rules.naming import governs, is_grant, kind_of
 from standfast.engine.rules.scripts import runs_a_script
 from standfast.engine.schedule.digraph import reachable
@@ -28,7 +28,7 @@ class DoubtfulReads:
         self._pass, self._phase, self._changes = plan_pass, plan_pass.phase, plan_pass.changes
         self._reads, self._question = cache(self._reads_behind), cache(self._new_question)
         self._script, self._writes = cache(self._script_above), cache(self._writes_above)
-        self._renames = cache(self._renames_above)
+        self._renames, self._write_beside = cache(self._renames_above), cache(self._unordered_write)
         self._updated, self._dropped = cache(self._updated_above), cache(self._dropped_above)
 
     def why(self, change: Change, gate: Gate) -> str | None:
@@ -47,6 +47,8 @@ class DoubtfulReads:
                     continue
                 if write := self._clashing_write(change, read) or self._giving_up(read, part_at(before, path)):
                     return f"{read} is read only after {write} is written"
+                if write := self._write_beside(read, change.provider.provider if strictly else None):
+                    return f"{write} may be written before {read} is read"
         return None
 
     def _renamed(self, gated: Change, read: Instance) -> Instance | None:
@@ -67,6 +69,17 @@ class DoubtfulReads:
                 if not self._looks_up(read, update) and _may_clash(update, texts):
                     return update.address
         return None
+
+    def _unordered_write(self, read: Instance, granting: ProviderAddress | None) -> Instance | None:
+        """One that may not wait for the value, as the read may see what it writes: a script, or a grant's neighbour."""
+        phase, through = self._phase, self._changes[read].provider
+        is_seen = is_local(phase, through)
+        neighbours = (
+            it for it in self._sure_writes if it.provider.provider == granting and not self._looks_up(read, it)
+        )
+        found = [*self._scripts.values()] if is_seen else []
+        found += [it.address for it in neighbours if is_seen or through.provider == granting]
+        return next((it for it in found if read.block not in phase.graph.ancestors(it.block)), None)
 
     def _giving_up(self, read: Instance, value: Value) -> Instance | None:
         """An update before the read that takes a word of the value out, as a policy does that moves to a new path."""
