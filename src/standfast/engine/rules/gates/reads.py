@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
+from itertools import chain
 
 from standfast.addresses import ConfigResource, Instance, ProviderAddress
 from standfast.engine.plan.model import Action, Change, Gate
@@ -34,7 +35,7 @@ class DoubtfulReads:
     def why(self, change: Change, gate: Gate) -> str | None:
         """A grant is given up more readily, as a late revoke takes what other writes have granted."""
         strictly, before = is_grant(change.address), unmark_deep(change.before)[0]
-        for path in gate.paths:
+        for path in gate.paths if self._deferred else ():
             for read, attribute in self._reads(change.unknown_inputs.get(str(path[0]), frozenset())):
                 steady = _is_steady(read, attribute)
                 if self._question(read, strictly):
@@ -73,12 +74,11 @@ class DoubtfulReads:
     def _unordered_write(self, read: Instance, granting: ProviderAddress | None) -> Instance | None:
         """One that may not wait for the value, as the read may see what it writes: a script, or a grant's neighbour."""
         phase, through = self._phase, self._changes[read].provider
-        is_seen = is_local(phase, through)
-        neighbours = (
-            it for it in self._sure_writes if it.provider.provider == granting and not self._looks_up(read, it)
-        )
-        found = [*self._scripts.values()] if is_seen else []
-        found += [it.address for it in neighbours if is_seen or through.provider == granting]
+        sees_anything = is_local(phase, through)
+        found: Iterable[Instance] = self._scripts.values() if sees_anything else ()
+        if granting and (sees_anything or through.provider == granting):
+            neighbours = (it for it in self._sure_writes if it.provider.provider == granting)
+            found = chain(found, (it.address for it in neighbours if not self._looks_up(read, it)))
         return next((it for it in found if read.block not in phase.graph.ancestors(it.block)), None)
 
     def _giving_up(self, read: Instance, value: Value) -> Instance | None:
