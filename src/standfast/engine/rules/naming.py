@@ -100,23 +100,3 @@ def _pieces(id: str, texts: set[str]) -> list[str]:
 def kind_of(address: Instance) -> str:
     """Its type, without a suffix such as `_v1`."""
     return re.sub(r"_v\d+(?:(?:alpha|beta)\d*)?$", "", address.resource.type)
-
-
-def is_grant(address: Instance) -> bool:
-    """Whether its type only gives a right. Such an object holds no data, so it costs little to make anew."""
-    words = kind_of(address).split("_")
-    return "grant" in words or words[-1] in ("acl", "binding", "permission", "permissions", "privileges")
-
-
-def governs(address: Instance) -> bool:
-    """Whether its type acts on other objects as they are written: it may refuse them, or give them its defaults."""
-    return decides_requests(address) or _has_a_word(address, "class", "default", "limit", "quota")
-
-
-def decides_requests(address: Instance) -> bool:
-    """Whether its type may refuse any request, a delete too."""
-    return _has_a_word(address, "admission", "lock", "policy", "webhook")
-
-
-def _has_a_word(address: Instance, *words: str) -> bool:
-    return not set(kind_of(address).split("_")[1:]).isdisjoint(words)

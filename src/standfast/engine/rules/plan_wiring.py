@@ -49,8 +49,9 @@ class PlanRules:
         reads = Reads(phase, _upgraded, refresh=bool(options.refresh), early=not earlier, only=set() if few else None)
         self.first_inputs = PassInputs(phase, stored, options, reads, _PassRules(self._on, Arrivals(), set()))
         self._last: PlanPass | None = None
-        # The new address of each object whose block has changed its type, and of each in a revert's swap.
+        # The new address of each object whose block has changed its type.
         self._new_types: dict[Instance, Instance] = {}
+        # The deposed objects that a revert takes back, and those that they change places with.
         self._swaps: dict[Instance, Instance] = {}
         self._gated: Mapping[Instance, Wait] = {}
         # The stored addresses of what Terraform would destroy, once a pass has had to know.

@@ -16,8 +16,8 @@ from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import pause
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import Children, configurable
-from standfast.engine.rules.naming import is_grant
 from standfast.engine.rules.scripts import has_script
+from standfast.engine.rules.type_words import is_grant
 from standfast.language.values.compare import same
 from standfast.language.values.model import Value
 from standfast.language.values.paths import Path

@@ -13,7 +13,8 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import WORD, TextIndex, configurable, names_of
 from standfast.engine.rules.likeness import document
-from standfast.engine.rules.naming import governs, kind_of
+from standfast.engine.rules.naming import kind_of
+from standfast.engine.rules.type_words import governs
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import parts

@@ -7,20 +7,13 @@ from __future__ import annotations
 
 from standfast.engine.plan.model import Change
 from standfast.engine.rules.children import holds, names_of
-from standfast.engine.rules.naming import decides_requests
 from standfast.engine.rules.order.holdings import Holdings
-
-_ABOUT_ACCESS = frozenset({"access", "acl", "binding", "grant", "iam", "permission", "permissions", "role"})
-
-
-def gives_rights(change: Change) -> bool:
-    """The protocol does not say which objects do, so this goes by the words of the type."""
-    return decides_requests(change.address) or not _ABOUT_ACCESS.isdisjoint(change.address.resource.type.split("_"))
+from standfast.engine.rules.type_words import gives_rights
 
 
 def may_revoke(update: Change, deleted: Change) -> bool:
     """A policy may drop the object's path, or a group may drop the policy that allows its own delete."""
-    return _same_provider(update, deleted) and (gives_rights(update) or gives_rights(deleted))
+    return _same_provider(update, deleted) and (gives_rights(update.address) or gives_rights(deleted.address))
 
 
 def may_spoil_delete(holdings: Holdings, update: Change, deleted: Change, id: str) -> bool:

@@ -14,8 +14,9 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
 from standfast.engine.rules.children import TextIndex, names_of
 from standfast.engine.rules.order.holdings import Holdings, settings
-from standfast.engine.rules.order.rights import gives_rights, may_revoke, may_spoil_delete
+from standfast.engine.rules.order.rights import may_revoke, may_spoil_delete
 from standfast.engine.rules.scripts import has_destroy_script
+from standfast.engine.rules.type_words import gives_rights
 from standfast.engine.schedule.steps import Job
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import part_at, strings, unknown_paths
@@ -67,7 +68,7 @@ class _Waits:
     def _revoking(self) -> list[Change]:
         """One update for each block that may take rights away."""
         updates = (change for change in self._holdings.changes.values() if change.action is Action.UPDATE)
-        return list({change.address.block: change for change in updates if gives_rights(change)}.values())
+        return list({change.address.block: change for change in updates if gives_rights(change.address)}.values())
 
     def _needs_other_keys(self, change: Change) -> bool:
         """It may vanish with an instance that has another key, or names one that changes, or one may copy its own."""

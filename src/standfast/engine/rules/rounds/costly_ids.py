@@ -8,8 +8,8 @@ from standfast.addresses import BUILT_IN, ConfigResource, Instance
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import is_local, is_outside_the_state
-from standfast.engine.rules.naming import is_grant
 from standfast.engine.rules.rounds.ids import behind_id
+from standfast.engine.rules.type_words import is_grant
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import is_known
 from standfast.providers.lifecycle.difference import part_at

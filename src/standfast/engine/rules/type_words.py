@@ -1,0 +1,35 @@
+"""What the words of a resource type say about its objects, where the protocol does not."""
+
+from __future__ import annotations
+
+from standfast.addresses import Instance
+from standfast.engine.rules.naming import kind_of
+
+
+def is_grant(address: Instance) -> bool:
+    """Whether it only gives a right. Such an object holds no data, so it costs little to make anew."""
+    words = _words(address)
+    return "grant" in words or words[-1] in ("acl", "binding", "permission", "permissions", "privileges")
+
+
+def gives_rights(address: Instance) -> bool:
+    """Whether its update may take away the right to do something else."""
+    about_access = ("access", "acl", "binding", "grant", "iam", "permission", "permissions", "role")
+    return _has(address, *about_access) or _decides_requests(address)
+
+
+def governs(address: Instance) -> bool:
+    """Whether it acts on other objects as they are written: it may refuse them, or give them its defaults."""
+    return _has(address, "class", "default", "limit", "quota") or _decides_requests(address)
+
+
+def _decides_requests(address: Instance) -> bool:
+    return _has(address, "admission", "lock", "policy", "webhook")
+
+
+def _has(address: Instance, *words: str) -> bool:
+    return not set(_words(address)).isdisjoint(words)
+
+
+def _words(address: Instance) -> list[str]:
+    return kind_of(address).split("_")
