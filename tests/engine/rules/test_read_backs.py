@@ -7,11 +7,12 @@ import pytest
 
 from standfast.addresses import parse_instance as at
 from standfast.engine.plan.model import Action
-from standfast.language.schema.model import BlockSchema
+from standfast.language.schema.model import BlockSchema, ProviderSchemas, ResourceSchema
 from standfast.language.values.convert import convert
 from standfast.language.values.json_codec import from_data
 from standfast.language.values.model import Unknown
 from standfast.language.values.types import STRING
+from standfast.providers.interface import Reply
 from standfast.providers.lifecycle.client import ResourceClient
 from tests.support.echoing_api import ITEM, Api, item, with_defaults
 
@@ -229,6 +230,21 @@ def test_an_object_that_had_versions_before_its_create_gets_no_second_write(vers
     api = Api(lambda sent: {"doc": with_defaults(sent["doc"], metadata={"version": version})})
     apply(api, DOC)
     assert api.writes() == writes
+
+
+def test_nor_does_a_first_version_that_a_data_source_may_ask_for(monkeypatch):
+    async def schemas(_provider):
+        kinds = {"managed": {"fake_item": ResourceSchema(ITEM)}, "data": {"fake_item": ResourceSchema(BlockSchema())}}
+        return ProviderSchemas(BlockSchema(), kinds)
+
+    async def read_data(_self, _kind, config, _meta):
+        return Reply(config)
+
+    api = Api(lambda sent: {"doc": with_defaults(sent["doc"], version=1)})
+    api.schemas = schemas
+    monkeypatch.setattr("tests.support.echoing_api._Provider.read_data", read_data, raising=False)
+    apply(api, DOC + 'data "fake_item" "d" { depends_on = [fake_item.a] }\n')
+    assert api.writes() == ["create a"]
 
 
 def test_a_create_result_outlives_an_answer_that_is_an_empty_document(monkeypatch):

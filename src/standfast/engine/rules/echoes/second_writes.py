@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from standfast.addresses import ProviderAddress
+from standfast.addresses import ConfigResource, ProviderAddress
 from standfast.diagnostics import Error
 from standfast.engine.applying.hooks import Write
 from standfast.engine.applying.writer import Writer
@@ -38,8 +38,10 @@ class SecondWrites:
         change, created, arguments = create.change, create.result, create.arguments
         if sibling := next(self._siblings(change, read, paths), None):
             return f"an update might undo what {sibling.address} writes"
-        if any(_has_earlier_versions(read.differences[path]) for path in paths):
-            return "an update might push out one of its earlier versions"
+        # An API may keep only the last few versions, and a data source may ask for the first.
+        version = max((number for path in paths for number in _added_versions(read.differences[path])), default=0)
+        if version > 1 or (version and change.address.block in self._before_reads):
+            return "an update might push out a version that is still needed"
         prior = patched(read.current, {path: it.wanted for path, it in read.differences.items() if path not in paths})
         try:
             attempt = await client.plan(prior, arguments)
@@ -68,6 +70,11 @@ class SecondWrites:
                     yield other
 
     @cached_property
+    def _before_reads(self) -> set[ConfigResource]:
+        reads = {address.block for address, change in self._plan.changes.items() if change.action is Action.READ}
+        return set().union(*map(self._phase.graph.ancestors, reads))
+
+    @cached_property
     def _naming(self) -> dict[tuple[ProviderAddress, str], list[tuple[Change, set[str]]]]:
         """For each word in the arguments of a provider's objects: those objects, each with all its words."""
         found = defaultdict(list)
@@ -91,11 +98,10 @@ def seemingly_lost(created: ResourceObject, updated: ResourceObject, read: Readi
     return [path for path in with_added_keys(read) if any(map(dropped.get, _added_words(read.differences[path])))]
 
 
-def _has_earlier_versions(difference: Difference) -> bool:
-    """Whether an added key shows that the create wrote over an object. An API may keep only its last few versions."""
+def _added_versions(difference: Difference) -> list[int]:
     added = (each for each in rewordings(difference.wanted, difference.read, ()) if each.wanted is None)
     found = (pair for each in added for pair in innermost(each.read or "", each.route))
-    return any(route[-1] in ("version", "revision") and type(leaf) is int and leaf > 1 for route, leaf in found)
+    return [leaf for route, leaf in found if route[-1] in ("version", "revision") and type(leaf) is int]
 
 
 def _added_words(difference: Difference) -> Iterator[str]:
