@@ -662,3 +662,17 @@ def test_a_password_that_was_moved_by_hand_stays_for_its_user(before, after, now
     )
     stack.converge(accounts(after, "named"))
     assert passwords(stack)["c"] == own and "delete c" not in fates(stack)
+
+
+@pytest.mark.parametrize("form", ["jsonencode({{ user = {0}, password = {1} }})", '"${{{0}}}:${{{1}}}"'])
+@pytest.mark.parametrize("after", [{"anna": "blue", "bert": "cyan"}, {"anna": "blue"}])
+def test_a_password_does_not_follow_a_slot_away_from_the_user_beside_it(form, after):
+    def files(slots):
+        note = form.format("local.users[count.index].user", "fake_loose.password[count.index].id")
+        secret = block("named", "secret", count=COUNT, name="local.users[count.index].slot", note=note)
+        return given({"user": user, "slot": slot} for user, slot in slots.items()) + PASSWORD + secret
+
+    stack = started(files({"anna": "cyan", "bert": "blue"}))
+    own = passwords(stack)["cyan"]
+    stack.converge(files(after))
+    assert passwords(stack)["blue"] == own

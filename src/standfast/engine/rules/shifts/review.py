@@ -235,13 +235,17 @@ def _awaited(place: Place, path: Path) -> bool:
 
 def _belongs_to_address(place: Place, occupant: Place, path: Path, row: RowMove) -> bool:
     """Whether a string that the object would get says that the one at its new address is the right one."""
-    wanted = place.configured(path)
+    wanted, member = place.configured(path), row.member
+    # A part of a document or of a longer string may say so too, as the user beside a password does.
+    there, own = (member.words_in(each.stored(path)) for each in (occupant, place))
+    if member.own & member.words_in(wanted) & there - own:
+        return True
     if not (asked := texts(wanted)) or asked != texts(occupant.stored(path)) or asked == texts(place.stored(path)):
         return False
     assert occupant.current
     names = naming_of(occupant.client.schema.block, occupant.current.value).names
     identified = row.named or row.by_ip
-    return not identified or path in (*names, ("name",)) or bool(row.member.words_in(wanted) & row.member.own)
+    return not identified or path in (*names, ("name",)) or bool(member.words_in(wanted) & member.own)
 
 
 def _named_for_another(place: Place, row: RowMove) -> bool:
