@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from standfast.addresses import Instance
 from standfast.engine.plan.model import Action, Change
-from standfast.language.values.model import NULL, Value, is_known
+from standfast.language.values.model import NULL, Marked, Value, is_known
 from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
-from standfast.providers.lifecycle.difference import leaves, part_at, strings
+from standfast.providers.lifecycle.difference import is_empty, leaves, part_at, strings
 from standfast.providers.lifecycle.resource_object import ResourceObject
 
 
@@ -44,6 +44,10 @@ class Place(Struct):
     @property
     def is_kept(self) -> bool:
         return self.current is not None and not self.is_destroyed
+
+    @property
+    def has_secret(self) -> bool:
+        return any(isinstance(part, Marked) and not is_empty(part.value) for _, part in leaves(self.change.before))
 
     def stored(self, path: Path) -> Value:
         return part_at(self.current.value, path) if self.current else NULL

@@ -176,13 +176,15 @@ class PlanRules:
         from standfast.engine.rules.gates.rehearsal import rehearse
         from standfast.engine.rules.order.create_first import revise_inherited
         from standfast.engine.rules.order.waits import with_order
+        from standfast.engine.rules.shifts.unmoved import gates_of_other_members
         from standfast.engine.rules.vanished.announcing import announce_restores, namesakes
 
         if ordering := "order" in self._on:
             revise_inherited(plan_pass, rules.postponing.waits if rules.postponing else ())
         if not has_errors(phase.diagnostics) and any(change.gate for change in going):
             successors = namesakes(changes) if "vanished" in self._on else {}
-            await rehearse(plan_pass, self._on, successors, partial(with_order, phase, changes) if ordering else list)
+            ordered, given_up = partial(with_order, phase, changes), gates_of_other_members(plan_pass)
+            await rehearse(plan_pass, self._on, successors, ordered if ordering else list, given_up)
         if "vanished" in self._on:
             announce_restores(phase, changes)
         if earlier := self._earlier:  # A later round touches nothing that was not announced.

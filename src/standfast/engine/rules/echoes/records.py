@@ -23,7 +23,7 @@ from standfast.providers.lifecycle.resource_object import ResourceObject, all_se
 Kind: TypeAlias = Literal["held", "unmet", "unconverged"]
 ACCEPTED = "accepted"
 # Saying how two secrets are alike would say something about them.
-ALIKE_SECRETS = "it says the same in other words"
+ALIKE_SECRETS = "it has all that was written, in other words or with keys added"
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -65,8 +65,8 @@ class Decisions:
                 await apply.writer.store(client, change.provider, current := found)
         arguments = await apply.managed.arguments(client)
         assessment = await assess(client, current, arguments, apply.plan.options.rules)
-        # Objects that swap names cannot be renamed one after the other.
-        takes_a_name = assessment.action is Action.UPDATE and self._gates.named(change, arguments.value)
+        # Objects that swap names cannot be renamed one after the other, and a rename would pass on a member's data.
+        takes_a_name = assessment.action is Action.UPDATE and self._gates.takes_a_name(change, arguments.value)
         value = with_sensitivity(client.schema.block, assessment.attempt.planned.value, arguments.sensitive)
         runs_again = commands_differ(apply.phase, apply.applied.namespace, client, current, value)
         if (

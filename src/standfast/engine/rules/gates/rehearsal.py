@@ -22,7 +22,9 @@ async def rehearse(
     rules: frozenset[str],
     namesakes: Mapping[Instance, Instance],
     ordered: Callable[[list[Job]], list[Job]],
+    given_up: Mapping[Instance, str],
 ) -> None:
+    """`given_up` has the gates that must go for another reason, each with that reason."""
     phase, inventory = plan_pass.phase, plan_pass.inventory
     changes, prior = plan_pass.changes, inventory.state
 
@@ -42,6 +44,8 @@ async def rehearse(
         change.gate = None
         change.notes = (*(note for note in change.notes if note.kind == "moved"), Note("forced", reason))
 
+    for address, reason in given_up.items():
+        force(address, reason)
     for address, reason in (await forced_by_creates(situation)).items():
         force(address, reason)
     for address, reason in too_late(plan_pass).items():

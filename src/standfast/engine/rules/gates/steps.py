@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property
 
 from standfast.addresses import Instance
@@ -13,7 +13,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Plan
 from standfast.engine.rules.children import Children, TextIndex, configurable, is_local, names_of
 from standfast.engine.rules.endangered import Endangered
-from standfast.engine.rules.naming import Naming, naming_of, spelling_of
+from standfast.engine.rules.gates.namesakes import Namesakes, family_of
 from standfast.engine.schedule.schedule import Schedule
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
@@ -68,23 +68,19 @@ class Gates:
 
     def before_naming(self, change: Change, wanted: Value) -> None:
         """A gated object whose id is the name that this one is to get goes first, or its delete would take this one."""
-        if holders := self._still_there(change, self.named(change, wanted)):
+        if holders := self._still_there(change, self._gated_names.holders(change, wanted)):
             raise self.make_way(change, holders)
 
-    def named(self, change: Change, wanted: Value) -> list[Instance]:
-        """The other gated objects whose id is the name that this one is to get."""
-        return [
-            holder
-            for naming, by_name in self._by_naming.get(_family(change), {}).items()
-            for holder in by_name.get(_texts(wanted, naming.names), ())
-            if holder != change.address
-            if _texts(wanted, paths := naming.given_by(wanted)) == _texts(self._spared[holder].before, paths)
-        ]
+    def takes_a_name(self, change: Change, wanted: Value) -> bool:
+        """Whether it is to get the name of another gated object, or of one at another index of its list."""
+        return bool(self._gated_names.holders(change, wanted)) or any(
+            holder.block == change.address.block for holder in self._listed_names.holders(change, wanted)
+        )
 
     def may_hold(self, change: Change, wanted: Value) -> list[Instance]:
         """After a refusal: the gated objects that may give up a value which this write takes, such as a port."""
         taken = {*scalars(unmark_deep(wanted)[0])} - {*scalars(unmark_deep(change.before)[0])}
-        holders = (self._giving_up.get((_family(change), *each), []) for each in sorted(taken, key=str))
+        holders = (self._giving_up.get((family_of(change), *each), []) for each in sorted(taken, key=str))
         # Of a value that several have, only a name is likely to be unique, within their parents.
         found = (a for each in holders for a, path in each if len(each) == 1 or path[-1] == "name")
         return self._still_there(change, list(dict.fromkeys(found)))
@@ -97,7 +93,7 @@ class Gates:
             block = self._phase.configuration.block(address.block)
             for path, value in scalars(before) if block and not block.prevent_destroy else ():
                 if part_at(after, path) != value or path[-1] == "name":
-                    found[_family(change), path, value].append((address, path))
+                    found[family_of(change), path, value].append((address, path))
         return found
 
     def _still_there(self, change: Change, holders: list[Instance]) -> list[Instance]:
@@ -109,15 +105,13 @@ class Gates:
         ]
 
     @cached_property
-    def _by_naming(self) -> dict[object, dict[Naming, dict[object, list[Instance]]]]:
-        found: dict[object, dict[Naming, dict[object, list[Instance]]]] = defaultdict(dict)
-        for address, change in self._spared.items():
-            block, before = self._plan.schema(change.provider, address).block, unmark_deep(change.before)[0]
-            naming = naming_of(block, before)
-            if (naming := naming if naming.names else spelling_of(block, before)).names:
-                by_name = found[_family(change)].setdefault(naming, defaultdict(list))
-                by_name[_texts(change.before, naming.names)].append(address)
-        return found
+    def _gated_names(self) -> Namesakes:
+        return Namesakes(self._plan, self._spared.values())
+
+    @cached_property
+    def _listed_names(self) -> Namesakes:
+        lists = {address.block for address in self._gated if int in map(type, address.keys)}
+        return Namesakes(self._plan, (change for a, change in self._plan.changes.items() if a.block in lists))
 
     def parents_going(self, child: Instance) -> list[Instance]:
         """The objects that this run has still to delete, and whose name or id is one of the child's gated values."""
@@ -189,11 +183,3 @@ class Gates:
             before = unmark_deep(change.before)[0]
             index.add(address, (text for path in change.gate.paths for text in strings(part_at(before, path))))
         return index
-
-
-def _family(change: Change) -> object:
-    return change.provider.canonical, change.address.resource.type
-
-
-def _texts(value: Value, paths: Iterable[Path]) -> tuple[object, ...]:
-    return tuple([tuple(scalars(unmark_deep(part_at(value, path))[0])) for path in paths])

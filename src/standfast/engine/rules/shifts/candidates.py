@@ -17,9 +17,9 @@ from standfast.engine.rules.shifts.names import Match, name_matches
 from standfast.engine.rules.shifts.rows import Repeat
 from standfast.language.schema.paths import write_only_paths
 from standfast.language.values.compare import same
-from standfast.language.values.model import Marked, Null, Value
+from standfast.language.values.model import Null, Value
 from standfast.language.values.paths import Path
-from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps
+from standfast.providers.lifecycle.difference import leaves, overlaps
 
 
 class Planned(Struct):
@@ -61,12 +61,8 @@ class Candidates:
     def strangers(self, moves: Mapping[Instance, Instance]) -> list[Instance]:
         """The objects with no name, but for those that hold no secret and depend on one that has a name."""
         named, graph = {new.block for old, new in moves.items() if old in self.names}, self.phase.graph
-        unnamed = ((old, new) for old, new in moves.items() if old not in self.names)
-        return [old for old, new in unnamed if self.has_secret(old) or named.isdisjoint(graph.ancestors(new.block))]
-
-    def has_secret(self, address: Instance) -> bool:
-        parts = (part for _, part in leaves(self.places[address].change.before))
-        return any(isinstance(part, Marked) and not is_empty(part.value) for part in parts)
+        unnamed = ((self.places[old], new) for old, new in moves.items() if old not in self.names)
+        return [it.address for it, new in unnamed if it.has_secret or named.isdisjoint(graph.ancestors(new.block))]
 
     def is_comparable(self, move: tuple[Instance, Instance]) -> bool:
         """Whether a plan would show all that a create at the new address gives the object, and a move does not."""

@@ -36,7 +36,7 @@ def renamed_modules(candidates: Candidates) -> Iterator[Shift]:
         indexed = isinstance(old[-1][1], int)
         rekeyed = isinstance(old[-1][1], str) and isinstance(new[-1][1], str) and old[-1][1] != new[-1][1]
         strangers = [] if indexed else candidates.strangers(moves)
-        if not rekeyed and (secret := next(filter(candidates.has_secret, strangers), None)):
+        if not rekeyed and (secret := next((it for it in strangers if candidates.places[it].has_secret), None)):
             shift.obstacle, shift.asks = f"{secret} holds a secret, and has no name to show whose it is", True
         elif strangers or (not indexed and not all(map(candidates.is_comparable, moves.items()))):
             continue

@@ -1,0 +1,145 @@
+"""Rows that stay at their index while it passes to another member, as when their names are not known yet.
+
+Terraform replaces an object that has a gate. Kept, it would give the new member the data or password of the old one.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from standfast.addresses import Instance, Key
+from standfast.engine.plan.model import Action
+from standfast.engine.planning.place import Place, texts
+from standfast.engine.planning.plan_pass import PlanPass
+from standfast.engine.rules.naming import naming_of, spelling_of
+from standfast.engine.rules.shifts.members import Member, members_of
+from standfast.engine.rules.shifts.rows import Table, Ties
+from standfast.language.values.compare import same
+from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import is_known
+from standfast.language.values.paths import Path
+from standfast.providers.lifecycle.difference import overlaps, part_at
+
+_WORD = re.compile(r"[^\W_]+")
+# The words of arguments that say what an object is like, and not whose it is.
+_SETTINGS = frozenset({"class", "flavor", "image", "size", "sku", "tier", "type", "version"})
+
+
+def gates_of_other_members(plan_pass: PlanPass) -> dict[Instance, str]:
+    """Each with the reason."""
+    places = plan_pass.places
+    gated = {
+        a for a, place in places.items() if place.is_destroyed and place.change.gate and any(map(_is_index, a.keys))
+    }
+    if not gated:
+        return {}
+    ties, found = Ties(plan_pass.phase, plan_pass.namespace), dict[Instance, str]()
+    for table in ties.tables(plan_pass.inventory.state.objects, places, set()):
+        has_gates = any(place.address in gated for row in table.rows.values() for place in row.values())
+        if has_gates and all(map(_is_index, table.keys)):
+            for key in _Rows(table, members_of(table, plan_pass.phase, ties)).in_other_hands():
+                addresses = gated.intersection(place.address for place in table.stored(key).values())
+                found |= dict.fromkeys(addresses, "its place in the list may now be another member's")
+    return found
+
+
+class _Rows:
+    def __init__(self, table: Table, members: Mapping[Key, Member]) -> None:
+        self._table, self._members = table, members
+        self._stored = {key: row for key in table.rows if (row := list(table.stored(key).values()))}
+        self._names = {key: [(it, path) for it in row for path in _name_paths(it)] for key, row in self._stored.items()}
+        counts = Counter(word for member in members.values() for word in member.own)
+        self._words = {
+            key: {word for word in member.name or member.own if counts[word] == 1 and not word.isdigit()}
+            for key, member in members.items()
+        }
+        # If members go into names, only names count: any other string of theirs may be a setting, such as a size.
+        self._holders = self._holding({key: _stored_texts(names) for key, names in self._names.items()})
+        self._in_names = bool(self._holders)
+        self._holders = self._holders or self._holding(
+            {key: _stored_texts((place, ()) for place in row) for key, row in self._stored.items()}
+        )
+
+    def in_other_hands(self) -> set[Key]:
+        found = set[Key]()
+        for key, words in self._words.items():
+            missing = {word for word in words if key not in self._holders.get(word, ())}
+            for word in missing & self._holders.keys():
+                found |= {key, *self._holders[word]}
+            if key in self._stored and (self._is_a_newcomers(key, missing) or self._may_be_anyones(key)):
+                found.add(key)
+        return found
+
+    def _is_a_newcomers(self, key: Key, missing: set[str]) -> bool:
+        """Whether a name is to take a word of the member that the row lacks, or it lacks all and is to take one."""
+        names = [(place, path) for place, path in self._names[key] if place.arguments]
+        if any(_takes(place, path, missing) for place, path in names):
+            return True
+        if not missing or missing != self._words[key]:
+            return False
+        if self._in_names:
+            return not all(is_known(place.configured(path)) for place, path in names)
+        edited = ((place, path) for place in self._stored[key] for path, _ in place.configured_leaves())
+        return any(_takes(place, path, missing) and not _is_a_setting(path) for place, path in edited)
+
+    def _may_be_anyones(self, key: Key) -> bool:
+        """Whether nothing shows whose the row is, while it has a secret or may be renamed."""
+        if self._holders:
+            return False
+        resized, told = self._stored.keys() != self._table.keys.keys(), bool(self._words[key])
+        if any(_may_be_renamed(place, path) for place, path in self._names[key]):
+            return told or (resized and not self._members[key].known)
+        return told and resized and any(place.has_secret for place in self._stored[key])
+
+    def _holding(self, stored: Mapping[Key, str]) -> dict[str, set[Key]]:
+        """The rows that hold each word of a member, if any do."""
+        by_part = defaultdict(list)
+        for key, text in stored.items():
+            for part in set(_WORD.findall(text)):
+                by_part[part].append(key)
+        found = {}
+        for word in set[str]().union(*self._words.values()):
+            rarest = min((by_part[part] for part in _WORD.findall(word)), key=len, default=[])
+            if keys := {key for key in rarest if _has(stored[key], word)}:
+                found[word] = keys
+        return found
+
+
+def _is_index(key: Key) -> bool:
+    """A `for_each` may have the indexes of a list as its keys."""
+    return str(key).isdigit()
+
+
+def _name_paths(place: Place) -> tuple[Path, ...]:
+    block, value = place.client.schema.block, place.stored(())
+    return naming_of(block, value).paths_in(value) or spelling_of(block, value).names
+
+
+def _takes(place: Place, path: Path, words: set[str]) -> bool:
+    """An argument that the provider stores as a hash has the words too, and is not changing."""
+    change = place.change
+    if (change.gate.otherwise if change.gate else change.action) is Action.NOOP:
+        return False
+    has_one = any(_has(text, word) for text in texts(place.configured(path)) for word in words)
+    return has_one and not same(place.stored(path), part_at(unmark_deep(change.after)[0], path))
+
+
+def _is_a_setting(path: Path) -> bool:
+    return not _SETTINGS.isdisjoint(word for step in path for word in _WORD.findall(str(step).casefold()))
+
+
+def _may_be_renamed(place: Place, path: Path) -> bool:
+    """A name that forces replacement cannot change and leave the object."""
+    change = place.change
+    forcing = change.gate.paths if change.gate and change.action is Action.REPLACE else ()
+    return not (is_known(place.configured(path)) or place.is_surely_destroyed or overlaps(path, forcing))
+
+
+def _stored_texts(where: Iterable[tuple[Place, Path]]) -> str:
+    return "\n".join(text for place, path in where for text in texts(place.stored(path)))
+
+
+def _has(text: str, word: str) -> bool:
+    return word in text and bool(re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", text))

@@ -1,0 +1,144 @@
+"""A gate keeps no object for the member that takes its place in a list."""
+
+import json
+
+import pytest
+
+from standfast.addresses import parse_instance as at
+from standfast.engine.rules.shifts import unmoved
+from standfast.language.schema.model import AttributeSchema, BlockSchema, ResourceSchema
+from standfast.language.values.types import STRING
+from tests.engine.rules.test_gates import LETTER, site, started
+from tests.support.fake_cloud import OBJECT, SCHEMAS, errors, fates, thing
+
+SIZE = f'index(["?", "a", "b"], {LETTER})'
+MEMBER = "local.users[count.index]"
+UNKNOWN_NAME = f'"${{{LETTER}}}_${{{MEMBER}}}"'
+USERS = ["alice", "bob", "carol"]
+
+
+def listed(kind, name, lifecycle=None, **arguments):
+    block = thing(kind, kind, lifecycle, **{"count": "length(local.users)"} | arguments)
+    return block.replace(f'name = "{kind}"', f"name = {name}")
+
+
+def files(note, users, *blocks):
+    return site(note, f"locals {{ users = {json.dumps(users)} }}\n", *blocks)
+
+
+def edited(before, after, *blocks, **options):
+    stack = started(files("a1", before, *blocks))
+    stack.converge(files("a2", after, *blocks), **options)
+    return stack
+
+
+def passed_on(stack):
+    return [found["name"] for uid, found in stack.cloud.objects.items() if stack.cloud.name_of[uid] != found["name"]]
+
+
+@pytest.mark.parametrize(
+    ("after", "untouched"),
+    [
+        (["alice", "carol"], ["alice"]),
+        (["dan", *USERS], []),
+        (["alice", "bob", "dan"], ["alice", "bob"]),
+        (["alice", "carol", "bob"], ["alice"]),
+        (["dan", "eve", "fay"], []),
+        ([*USERS, "dan"], USERS),
+        (["alice", "bob"], ["alice", "bob"]),
+    ],
+)
+def test_with_unknown_names_only_the_members_that_stay_keep_their_objects(after, untouched):
+    stack = edited(USERS, after, listed("tenant", UNKNOWN_NAME, size=SIZE))
+    assert not passed_on(stack)
+    assert [user for user in USERS if f"delete a_{user}" not in fates(stack)] == untouched
+
+
+def test_an_object_with_no_name_goes_with_its_row():
+    password = listed("loose", '"password"', size=SIZE)
+    role = listed("tenant", UNKNOWN_NAME, link="fake_loose.loose[count.index].id")
+    stack = started(files("a1", USERS, password, role))
+    changes = stack.plan(files("a2", ["alice", "carol"], password, role)).changes
+    assert [bool(changes[at(f"fake_loose.loose[{index}]")].gate) for index in range(2)] == [True, False]
+
+
+def test_so_it_is_in_a_counted_module():
+    def tree(note, users):
+        call = f'module "m" {{\n source = "./m"\n count = {len(users)}\n user = {MEMBER}\n letter = {LETTER}\n}}\n'
+        inside = 'resource "fake_tenant" "t" {\n name = "${var.letter}_${var.user}"\n size = length(var.letter)\n}\n'
+        return {"main.tf": files(note, users, call), "m/main.tf": 'variable "user" {}\nvariable "letter" {}\n' + inside}
+
+    stack = started(tree("a1", USERS))
+    stack.converge(tree("a2", ["alice", "carol"]))
+    assert not passed_on(stack)
+    assert "delete a_alice" not in fates(stack)
+
+
+def test_so_it_is_when_the_keys_of_a_for_each_are_indexes():
+    block = listed("tenant", UNKNOWN_NAME.replace(MEMBER, "each.value"), size=SIZE)
+    block = block.replace("count = length(local.users)", "for_each = { for i, user in local.users : i => user }")
+    stack = edited(USERS, ["dan", *USERS], block)
+    assert not passed_on(stack)
+
+
+def test_so_it_is_when_a_shift_is_not_made():
+    replace = (at("fake_tenant.tenant[2]"),)
+    stack = edited(USERS, ["alice", "carol"], listed("tenant", MEMBER, size=SIZE), replace=replace)
+    assert not passed_on(stack)
+
+
+@pytest.mark.parametrize(("after", "gone"), [(["dan", "alice", "carol"], [0, 1]), (["alice", "dan", "carol"], [1])])
+def test_so_it_is_when_only_a_label_tells_the_member(after, gone):
+    block = listed("loose", '"disk-${count.index}"', size=SIZE, note=MEMBER)
+    stack = edited(USERS, after, block, rules=["gates", "echoes"])
+    assert sorted(fate for fate in fates(stack) if "delete" in fate) == [f"delete disk-{index}" for index in gone]
+
+
+def test_so_it_is_when_the_members_are_unknown():
+    def unknown(note, users):
+        block = listed("tenant", f'[for it in local.users : "${{{LETTER}}}_${{it}}" if {LETTER} != ""][count.index]')
+        return files(note, users, block.replace("count = length(local.users)", f"count = {len(users)}\n size = {SIZE}"))
+
+    stack = started(unknown("a1", USERS))
+    stack.converge(unknown("a2", ["dan", *USERS]))
+    assert not passed_on(stack)
+
+
+def test_a_name_that_holds_the_next_member_does_not_pass_for_it():
+    stack = edited(["ann-marie", "ann"], ["ann"], listed("tenant", UNKNOWN_NAME, size=SIZE))
+    assert not passed_on(stack)
+
+
+@pytest.mark.parametrize(("after", "gated"), [(USERS, True), (USERS[1:], False)])
+def test_a_secret_with_no_evidence_is_not_kept_when_its_list_changes_length(monkeypatch, after, gated):
+    secret = OBJECT.attributes | {"label": AttributeSchema(STRING, optional=True, sensitive=True)}
+    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_loose", ResourceSchema(BlockSchema(secret)))
+    block = listed("loose", '"password"', size=SIZE, label='"X"')
+    stack = started(files("a1", USERS, block))
+    assert bool(stack.plan(files("a2", after, block)).changes[at("fake_loose.loose[0]")].gate) == gated
+
+
+def test_a_protected_object_stops_the_plan():
+    block = listed("tenant", UNKNOWN_NAME, "prevent_destroy = true", size=SIZE)
+    stack = started(files("a1", ["alice"], block))
+    assert errors(stack.plan(files("a2", ["dan", "alice"], block))) == ["Instance cannot be destroyed"]
+
+
+@pytest.mark.parametrize("name", ['"vm-${count.index}"', f'"${{{LETTER}}}-vm-${{count.index}}"'])
+def test_a_member_that_is_a_setting_may_be_edited(monkeypatch, name):
+    monkeypatch.setattr(unmoved, "_SETTINGS", frozenset({"note"}))
+    stack = edited(["small", "medium"], ["small", "large"], listed("tenant", name, size=SIZE, note=MEMBER))
+    assert not [fate for fate in fates(stack) if "delete" in fate]
+
+
+def test_a_member_that_keeps_its_name_may_take_the_setting_of_another():
+    block = listed("tenant", UNKNOWN_NAME.replace(MEMBER, f"{MEMBER}.user"), size=SIZE, note=f"{MEMBER}.tier")
+    before, after = ([{"user": u, "tier": t} for u, t in zip(USERS, tiers, strict=False)] for tiers in ("xy", "yz"))
+    assert not [fate for fate in fates(edited(before, after, block)) if "delete" in fate]
+
+
+def test_a_new_prefix_renames_the_objects_of_the_same_members():
+    block = listed("tenant", UNKNOWN_NAME, size=f"length({LETTER})")
+    stack = started(files("a", USERS, block))
+    stack.converge(files("b", USERS, block))
+    assert sorted(passed_on(stack)) == [f"b_{user}" for user in USERS]
