@@ -142,3 +142,9 @@ def test_a_new_prefix_renames_the_objects_of_the_same_members():
     stack = started(files("a", USERS, block))
     stack.converge(files("b", USERS, block))
     assert sorted(passed_on(stack)) == [f"b_{user}" for user in USERS]
+
+
+def test_an_object_that_only_a_held_echo_keeps_is_not_renamed_for_another_member():
+    stack = edited(USERS, ["dan", "alice", "carol"], listed("tenant", UNKNOWN_NAME, size=1))
+    assert not passed_on(stack)
+    assert "delete a_carol" not in fates(stack)

@@ -17,7 +17,7 @@ from standfast.engine.assessment import Assessment
 from standfast.engine.last_applied import LastApplied
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Note, PlanOptions
-from standfast.engine.planning.changes import Decision, Request
+from standfast.engine.planning.changes import Decision, Request, plan_replacement
 from standfast.engine.planning.plan_pass import PassInputs, PlanPass
 from standfast.engine.planning.reads import Reads
 from standfast.engine.rules.assess import assess
@@ -58,6 +58,8 @@ class PlanRules:
         self._terraform_destroys: set[Instance] | None = None
         # The blocks whose ids stay as their providers plan them.
         self._trusted: set[ConfigResource] = set()
+        # The objects that no hold saves from replacement, each with the reason.
+        self._unspared: dict[Instance, str] = {}
 
     async def last_pass(self, doubts: Iterable[Doubt]) -> PlanPass:
         """Plan, and plan again for as long as a rule asks for it."""
@@ -83,6 +85,12 @@ class PlanRules:
     ) -> tuple[PlanPass, Mapping[Instance, Wait]]:
         self._gated = gated
         plan_pass = await self._with_shifts(doubts)
+        if any(change.spared and change.unknown_inputs for change in plan_pass.changes.values()):
+            from standfast.engine.rules.shifts.unmoved import held_for_other_members
+
+            if found := held_for_other_members(plan_pass):
+                self._unspared |= found
+                plan_pass = await self._with_shifts(doubts)
         assert isinstance(plan_pass.inputs.rules, _PassRules)
         postponing = plan_pass.inputs.rules.postponing
         if postponing and postponing.failed and self._earlier and not gated:
@@ -234,7 +242,7 @@ class PlanRules:
         blockers: dict[Instance, tuple[Instance, ...]] = {}
         while True:
             await self.close()
-            rules = _PassRules(self._on, arrivals, definite, released, blockers, self._trusted)
+            rules = _PassRules(self._on, arrivals, definite, released, blockers, self._trusted, self._unspared)
             last = self._last = PlanPass(replace(inputs, rules=rules))
             rules.postponing = Postponing(last, self._earlier, self._gated) if "rounds" in self._on else None
             for change in last.changes.values():  # Those that an earlier round left to this one.
@@ -287,8 +295,9 @@ class _PassRules:
         released: Container[tuple[Instance, Instance]] = (),
         blockers: Mapping[Instance, tuple[Instance, ...]] = {},
         trusted: Container[ConfigResource] = (),
+        unspared: Mapping[Instance, str] = {},
     ) -> None:
-        self._released, self._trusted = released, trusted
+        self._released, self._trusted, self._unspared = released, trusted, unspared
         self.claims: Claims | None = None
         self._on, self._arrivals, self.gating = on, arrivals, Gating(on, definite, blockers)
         self.postponing: Postponing | None = None
@@ -320,7 +329,11 @@ class _PassRules:
             )
         if "rounds" in self._on and request.client.address.block not in self._trusted:
             doubt_the_id(plan_pass.phase, request, decision)
-        if "gates" in self._on:
+        if decision.change.spared and decision.assessment and (why := self._unspared.get(request.client.address)):
+            decision = replace(await plan_replacement(request, decision.assessment), current=decision.current)
+            decision.change.notes = (Note("forced", why),)
+            self.gating.note(plan_pass, decision.change)
+        elif "gates" in self._on:
             decision = await self.gating.gated(plan_pass, request, decision)
         change, current = decision.change, decision.current
         if "owners" in self._on and current and current.shared and (change.gate or not change.destroys):

@@ -1,6 +1,6 @@
 """Rows that stay at their index while it passes to another member, as when their names are not known yet.
 
-Terraform replaces an object that has a gate. Kept, it would give the new member the data or password of the old one.
+Where Terraform replaces an object, a rule that kept it would give the new member the data or password of the old one.
 """
 
 from __future__ import annotations
@@ -28,21 +28,27 @@ _SETTINGS = frozenset({"class", "flavor", "image", "size", "sku", "tier", "type"
 
 
 def gates_of_other_members(plan_pass: PlanPass) -> dict[Instance, str]:
-    """Each with the reason."""
-    places = plan_pass.places
-    gated = {
-        a for a, place in places.items() if place.is_destroyed and place.change.gate and any(map(_is_index, a.keys))
-    }
-    if not gated:
-        return {}
-    ties, found = Ties(plan_pass.phase, plan_pass.namespace), dict[Instance, str]()
-    for table in ties.tables(plan_pass.inventory.state.objects, places, set()):
-        has_gates = any(place.address in gated for row in table.rows.values() for place in row.values())
-        if has_gates and all(map(_is_index, table.keys)):
-            for key in _Rows(table, members_of(table, plan_pass.phase, ties)).in_other_hands():
-                addresses = gated.intersection(place.address for place in table.stored(key).values())
-                found |= dict.fromkeys(addresses, "its place in the list may now be another member's")
-    return found
+    gated = (address for address, place in plan_pass.places.items() if place.is_destroyed and place.change.gate)
+    return _in_other_hands(plan_pass, gated)
+
+
+def held_for_other_members(plan_pass: PlanPass) -> dict[Instance, str]:
+    """The objects that a hold saves from replacement. With known names, a shift would move them or stop the plan."""
+    held = (it for it in plan_pass.places.values() if it.change.spared and not it.change.moved_from)
+    renamed = (it for it in held if any(_may_be_renamed(it, path) for path in _name_paths(it)))
+    return _in_other_hands(plan_pass, (place.address for place in renamed))
+
+
+def _in_other_hands(plan_pass: PlanPass, addresses: Iterable[Instance]) -> dict[Instance, str]:
+    """Each with the reason to give in the plan."""
+    listed, found = {address for address in addresses if any(map(_is_index, address.keys))}, set[Instance]()
+    ties = Ties(plan_pass.phase, plan_pass.namespace)
+    for table in ties.tables(plan_pass.inventory.state.objects, plan_pass.places, set()) if listed else ():
+        rows = {key: listed.intersection(it.address for it in row.values()) for key, row in table.rows.items()}
+        if any(rows.values()) and all(map(_is_index, table.keys)):
+            keys = _Rows(table, members_of(table, plan_pass.phase, ties)).in_other_hands()
+            found.update(*(rows[key] for key in rows.keys() & keys))
+    return dict.fromkeys(found, "its place in the list may now be another member's")
 
 
 class _Rows:
