@@ -196,3 +196,21 @@ def test_a_renamed_block_that_becomes_protected_is_made_anew_with_its_replaced_p
     stack = started(files("old"))
     plan = stack.plan(files("new", lifecycle="prevent_destroy = true"))
     assert actions(plan) == {"fake_loose.vm": "replace", "fake_named.old": "delete", "fake_named.new": "create"}
+
+
+def test_a_gated_object_that_a_new_script_has_removed_is_made_again():
+    def files(note, count):
+        reset = scripted(f'resource "terraform_data" "reset" {{\n count = {count}\n}}\n')
+        return site(note, reset, thing("loose", "disk", size="length(terraform_data.copy.output)"), copy(note))
+
+    def copy(note):
+        arguments = f'input = "{note}"\n depends_on = [terraform_data.reset]'
+        return f'resource "terraform_data" "copy" {{\n {arguments}\n}}\n'
+
+    async def wipe(_settings):
+        stack.cloud.vanish(stack.cloud.named("disk")["uid"])
+
+    stack = started(files("a1", 0))
+    stack.script = wipe
+    stack.converge(files("a2", 1))
+    assert "create disk" in fates(stack)

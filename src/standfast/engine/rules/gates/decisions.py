@@ -55,7 +55,8 @@ class Decisions:
         assert current
         # Terraform would make it again now, so it must have outlasted all that has happened since it was read.
         unread = not apply.plan.options.refresh or change.provider.canonical in self.deleted_through
-        if unread or apply.applied.replaced.upstream_of(address) or self._follows_an_update(address):
+        after_a_script = apply.writer.provisioners_begun > 0
+        if unread or after_a_script or apply.applied.replaced.upstream_of(address) or self._follows_an_update(address):
             found = await self._rereads.look(client, current)
             if found is None and self._rereads.may_make_again(client):
                 self.gone.add(address)
