@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
 from standfast.engine.last_applied import LastApplied, argument_hashes
-from standfast.engine.rules.left_out import may_be_left_out_inside
+from standfast.engine.rules.left_out import left_out, may_be_left_out_inside
 from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
@@ -129,15 +129,16 @@ def test_a_block_that_is_left_out_counts_as_an_argument_does(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("then", "now", "doubted"),
+    ("then", "now", "doubted", "sure"),
     [
-        ({"image": "1", "user": "admin"}, {"image": "1"}, True),
-        ({"image": "1", "user": "admin"}, {"image": "2"}, True),
-        ({"image": "1"}, {"image": "1"}, False),
-        ({"image": "1"}, {"image": "2"}, False),
+        ({"image": "1", "user": "admin"}, {"image": "1"}, True, True),
+        ({"image": "1", "user": "admin"}, {"image": "2"}, True, True),
+        ({"image": "1"}, {"image": "1"}, False, False),
+        ({"image": "1"}, {"image": "2"}, False, False),
+        ({"image": None}, {"image": "2"}, False, False),
     ],
 )
-def test_a_nested_argument_may_be_left_out_if_its_block_has_changed_its_shape(then, now, doubted):
+def test_a_nested_argument_may_be_left_out_if_its_block_has_changed_its_shape(then, now, doubted, sure):
     inner = BlockSchema({"image": TEXT, "user": AttributeSchema(STRING, optional=True, computed=True)})
     schema = BlockSchema({}, {"spec": Nested("list", inner)})
 
@@ -145,9 +146,11 @@ def test_a_nested_argument_may_be_left_out_if_its_block_has_changed_its_shape(th
         return from_json(json.dumps({"spec": [{"user": None} | fields]}).encode(), schema.type)
 
     stored = Mock(applied=str(LastApplied("inputs", argument_hashes(schema, Arguments(value(then))))))
-    client, admin = Mock(schema=ResourceSchema(schema)), {"user": "admin"}
+    block = Mock(ignore_changes=[], ignore_all_changes=False, prevent_destroy=False)
+    client, admin = Mock(schema=ResourceSchema(schema), block=block), {"user": "admin"}
     plans = {"before": value(then | admin), "kept": value(now | admin), "new": value(now)}
     assert may_be_left_out_inside(stored, client, configured=value(now), **plans) == doubted
+    assert left_out(stored, client, configured=value(now), **plans) == ("spec[0].user" if sure else None)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from itertools import combinations, islice
+
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
+from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
 from standfast.language.values.json_codec import to_data
 from standfast.language.values.model import Null, Value, is_known
-from standfast.language.values.paths import Path, set_path
+from standfast.language.values.paths import Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
-from standfast.providers.lifecycle.difference import is_empty, leaves, part_at
+from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at
 from standfast.state.model import StoredObject
+
+_MOST_TRIES = 200
 
 
 def left_out(
@@ -26,29 +31,59 @@ def left_out(
         unset = isinstance(wanted, Null) or (name in schema.blocks and is_empty(wanted))
         if unset and _lingers((name,), before, kept, new) and (name,) not in block.ignore_changes:
             return name
+        if name in schema.blocks and (hashed := hashes_in(last.arguments)[name]) != UNHASHED:
+            omitted = [it for it in _omitted(schema, name, wanted) if not overlaps(it, block.ignore_changes)]
+            lingering = [path for path in omitted if _lingers(path, before, kept, new)]
+            if path := _that_gave(hashed, wanted, part_at(before, (name,)), lingering):
+                return path_text(path)
     return None
 
 
 def may_be_left_out_inside(
     stored: StoredObject, client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value
 ) -> bool:
-    """Only a whole block has a hash. So it may be, if one has changed its shape and keeps a value that it omits."""
+    """It may be, if a block has changed its shape and keeps a value that it omits."""
     schema, hashes = client.schema.block, hashes_in(LastApplied.of(stored).arguments)
 
-    def lingers(path: Path) -> bool:
-        attribute = attribute_at(schema, path)
-        return bool(attribute and attribute.optional) and _lingers(path, before, kept, new)
-
     for name in schema.blocks.keys() & {name for name, hashed in hashes.items() if hashed != UNHASHED}:
-        wanted = unedited = part_at(configured, (name,))
-        found = list(leaves(wanted))
-        if any(isinstance(leaf, Null) and lingers((name, *path)) for path, leaf in found):
-            for path, leaf in found:
-                if path and not isinstance(leaf, Null | list):
-                    unedited = set_path(unedited, path, part_at(before, (name, *path)))
-            if not any(is_known(it) and quick_hash(to_data(it)) == hashes[name] for it in (wanted, unedited)):
+        wanted = part_at(configured, (name,))
+        if any(_lingers(path, before, kept, new) for path in _omitted(schema, name, wanted)):
+            unedited = _unedited(wanted, part_at(before, (name,)))
+            if not any(_has_hash(it, hashes[name]) for it in (wanted, unedited)):
                 return True
     return False
+
+
+def _that_gave(hashed: str, wanted: Value, before: Value, paths: list[Path]) -> Path | None:
+    """Only a whole block has a hash, so up to three of the arguments at `paths` are put back until it matches."""
+    blocks = [_unedited(wanted, before), wanted] if paths else []
+    if any(_has_hash(block, hashed) for block in blocks):
+        return None
+    for chosen in islice((it for size in (1, 2, 3) for it in combinations(paths, size)), _MOST_TRIES):
+        for block in blocks:
+            for path in chosen:
+                block = set_path(block, path[1:], part_at(before, path[1:]))
+            if _has_hash(block, hashed):
+                return chosen[0]
+    return None
+
+
+def _omitted(schema: BlockSchema, name: str, wanted: Value) -> list[Path]:
+    """The arguments that a block could have."""
+    unset = ((name, *path) for path, leaf in leaves(wanted) if isinstance(leaf, Null))
+    return [path for path in unset if (attribute := attribute_at(schema, path)) and attribute.optional]
+
+
+def _unedited(wanted: Value, before: Value) -> Value:
+    """The same arguments, with the values that the object has."""
+    for path, leaf in list(leaves(wanted)):
+        if path and not isinstance(leaf, Null | list):
+            wanted = set_path(wanted, path, part_at(before, path))
+    return wanted
+
+
+def _has_hash(value: Value, hashed: str) -> bool:
+    return is_known(value) and quick_hash(to_data(value)) == hashed
 
 
 def _lingers(path: Path, before: Value, kept: Value, new: Value) -> bool:
