@@ -328,8 +328,8 @@ class ApplyRules:
         if change.delete_postponed:
             return
         address, successor, restoring = change.address, self._successors.get(change.address), "vanished" in self._on
-        fed_a_provider = restoring and change.action is Action.DELETE and any(self._children.inside(address))
-        succeeded_elsewhere = bool(address.deposed or successor or fed_a_provider)
+        takes_others = restoring and change.action is Action.DELETE and any(self._children.lost_unnamed(address))
+        succeeded_elsewhere = bool(address.deposed or successor or takes_others)
         if restoring and (change.action is Action.REPLACE or succeeded_elsewhere):
             late = change.create_before_destroy or succeeded_elsewhere or address in self._retries.put_last
             await self._rereads.before_delete(filter(None, [address, successor]), late=late)
@@ -337,5 +337,5 @@ class ApplyRules:
         await self._apply.managed.delete(change)
         self._rereads.deleted()
         self._decisions.deleted_through.add(change.provider.canonical)
-        if fed_a_provider:
+        if takes_others:
             self._apply.applied.replaced.add(address)

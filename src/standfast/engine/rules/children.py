@@ -84,7 +84,7 @@ class Children:
                 # An id that ends in the object's name comes back with it.
                 comes_back = name in kept or not kept.isdisjoint(WORD.findall(name)[-1:])
                 found += [c for c in self._holders(parent, name) if comes_back or self._keeps(c, change, name)]
-            self._found[parent] = list(dict.fromkeys([*found, *self.inside(parent)]))
+            self._found[parent] = list(dict.fromkeys([*found, *self.lost_unnamed(parent)]))
         return self._found[parent]
 
     def holders(self, parent: Instance) -> set[Instance]:
@@ -174,11 +174,19 @@ class Children:
                 found[address.block, name].append(address.current)
         return found
 
-    def inside(self, parent: Instance) -> Iterator[Instance]:
-        """Those whose provider is configured from the parent."""
+    def lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
+        """Those whose provider is configured from the parent and, if its delete cascades, those that a shift keeps."""
+        change = self._changes[parent]
+        if self._shifted and change.destroys and _cascades(change):
+            yield from (it.address for it in self._shifted if it.provider == change.provider and it is not change)
         for provider, objects in self._by_source.get(parent.block, {}).items():
-            if self._is_home(self._changes[parent], provider):
+            if self._is_home(change, provider):
                 yield from objects
+
+    @cached_property
+    def _shifted(self) -> list[Change]:
+        """Terraform would make these anew."""
+        return [change for change in self._staying if change.spared and change.moved_from]
 
     @cached_property
     def _by_source(self) -> dict[ConfigResource, dict[ProviderConfig, list[Instance]]]:
@@ -216,6 +224,11 @@ class Children:
         if not unknown or not all(overlaps(path, secret) for path in unknown):
             return True
         return not (is_local(phase, parent.provider) or any(o.subject == address for o in origins_of(settings)))
+
+
+def _cascades(change: Change) -> bool:
+    flags = (name for name, value in (parts(unmark_deep(change.before)[0]) or {}).items() if value is True)
+    return any("cascade" in str(name).split("_") for name in flags)
 
 
 def _keys(address: Instance) -> tuple[Key, ...]:

@@ -12,6 +12,11 @@ def is_grant(address: Instance) -> bool:
     return "grant" in words or words[-1] in ("acl", "binding", "permission", "permissions", "privileges")
 
 
+def issues_credentials(address: Instance) -> bool:
+    """Whether each create may give another secret for the same request."""
+    return _has(address, "cert", "certificate", "credential", "credentials", "login", "password", "request", "token")
+
+
 def gives_rights(address: Instance) -> bool:
     """Whether its update may take away the right to do something else."""
     about_access = ("access", "acl", "binding", "grant", "iam", "permission", "permissions", "role")

@@ -15,11 +15,12 @@ from standfast.engine.planning.place import Place
 from standfast.engine.rules.scripts import has_script
 from standfast.engine.rules.shifts.names import Match, name_matches
 from standfast.engine.rules.shifts.rows import Repeat
+from standfast.engine.rules.type_words import issues_credentials
 from standfast.language.schema.paths import write_only_paths
 from standfast.language.values.compare import same
 from standfast.language.values.model import Null, Value
 from standfast.language.values.paths import Path
-from standfast.providers.lifecycle.difference import leaves, overlaps
+from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps
 
 
 class Planned(Struct):
@@ -60,9 +61,13 @@ class Candidates:
 
     def strangers(self, moves: Mapping[Instance, Instance]) -> list[Instance]:
         """The objects with no name, but for those that hold no secret and depend on one that has a name."""
-        named, graph = {new.block for old, new in moves.items() if old in self.names}, self.phase.graph
-        unnamed = ((self.places[old], new) for old, new in moves.items() if old not in self.names)
+        named, graph = {new.block for old, new in moves.items() if self.has_name(old)}, self.phase.graph
+        unnamed = ((self.places[old], new) for old, new in moves.items() if not self.has_name(old))
         return [it.address for it, new in unnamed if it.has_secret or named.isdisjoint(graph.ancestors(new.block))]
+
+    def has_name(self, address: Instance) -> bool:
+        """Whether its name shows the object at another key or block to be this one. The id of a request does not."""
+        return address in self.names and not _is_a_request(self.places[address])
 
     def is_comparable(self, move: tuple[Instance, Instance]) -> bool:
         """Whether a plan would show all that a create at the new address gives the object, and a move does not."""
@@ -81,6 +86,16 @@ class Candidates:
             if new in self.places and self.places[new].family != self.places[old].family:
                 return f"{new} has another provider configuration"
         return ""
+
+
+def _is_a_request(place: Place) -> bool:
+    """It was issued a secret, as a certificate is for a common name, or is a call that is neither read nor undone."""
+    attributes = place.client.schema.block.attributes
+    generated = (name for name, each in attributes.items() if each.computed and each.sensitive)
+    if issues_credentials(place.address) and not all(is_empty(place.stored((name,))) for name in generated):
+        return True
+    flags = [name.split("_") for name in attributes if place.stored((name,)) is True]
+    return {"read", "delete"} <= {words[-1] for words in flags if words[0] in ("disable", "skip")}
 
 
 def overrules_moved_block(old: Instance, new: Instance, declared: Mapping[Instance, Instance]) -> bool:

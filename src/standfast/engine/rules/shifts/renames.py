@@ -53,7 +53,7 @@ def renamed_objects(candidates: Candidates) -> Iterator[Shift]:
         in_row = any(_renamed_module(old, new)) and any(key is not None for key in old.keys[:-1])
         if (old.block == new.block and any(rekeyed)) or in_row or candidates.obstacle({old: new}):
             continue
-        if not candidates.is_comparable((old, new)):
+        if not (candidates.has_name(old) and candidates.is_comparable((old, new))):
             continue
         shift = Shift((old, new), [RowMove({old: new}, old, match.evidence, across=True)])
         if not destination.current:

@@ -64,14 +64,14 @@ def announce_restores(phase: Phase, changes: Mapping[Instance, Change]) -> None:
     causes = {a: a for a, change in changes.items() if change.action is Action.REPLACE or a.deposed}
     for address, predecessor in namesakes(changes).items():
         causes[address] = causes[predecessor] = predecessor
-    # A provider that was configured from a deleted object now leads to another, which may lack its objects.
+    # A delete may cascade, and a provider that was configured from the object now leads to another.
     only_deleted = {a: a for a, change in changes.items() if change.action is Action.DELETE and a not in causes}
     causes |= only_deleted
     children, pending = Children(phase, changes), deque(causes)
     lost_with: dict[Instance, list[Instance]] = defaultdict(list)
     while pending:
         parent = pending.popleft()
-        for child in children.inside(parent) if parent in only_deleted else children.of(parent):
+        for child in children.lost_unnamed(parent) if parent in only_deleted else children.of(parent):
             change, cause = changes[child], causes[parent]
             if (change.action in (Action.NOOP, Action.UPDATE) or change.gate) and child != cause:
                 if cause not in lost_with[child] and len(lost_with[child]) < NAMED_PARENTS:

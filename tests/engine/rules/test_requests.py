@@ -1,0 +1,57 @@
+"""The id of a request is no name, and a shift does not lose an object to the cascade of a leaver's delete."""
+
+import pytest
+
+from standfast.language.schema.model import AttributeSchema, BlockSchema, ResourceSchema
+from standfast.language.values.types import BOOL, STRING
+from tests.engine.rules.test_gates import started
+from tests.engine.rules.test_rows import COUNT, block, given, moved
+from tests.support import fake_cloud
+from tests.support.fake_cloud import OBJECT, SCHEMAS, fates
+
+FLAGS = ["disable_read", "disable_delete", "drop_cascade"]
+
+
+@pytest.fixture(autouse=True)
+def more_attributes(monkeypatch):
+    """`token` is a secret, and the cloud keeps the flags as they were written."""
+    secret = {"token": AttributeSchema(STRING, computed=True, sensitive=True)}
+    schema = BlockSchema(OBJECT.attributes | secret | dict.fromkeys(FLAGS, AttributeSchema(BOOL, optional=True)))
+    monkeypatch.setattr(fake_cloud, "OBJECT", schema)
+    monkeypatch.setattr(fake_cloud, "NAMED", ("fake_named", "fake_cert"))
+    for kind in fake_cloud.NAMED:
+        monkeypatch.setitem(SCHEMAS.resources["managed"], kind, ResourceSchema(schema))
+
+
+def labelled(kind, label, **arguments):
+    return block(kind, label, name='"www"', **arguments)
+
+
+def keyed(kind, key, **arguments):
+    return labelled(kind, "it", for_each=f'toset(["{key}"])', **arguments)
+
+
+@pytest.mark.parametrize("files", [labelled, keyed])
+@pytest.mark.parametrize(
+    ("kind", "arguments", "moves"),
+    [
+        ("cert", {"note": '"private key"'}, False),
+        ("cert", {}, True),
+        ("named", {"note": '"access key"'}, True),
+        ("named", {"disable_read": "true", "disable_delete": "true"}, False),
+        ("named", {"disable_read": "true"}, True),
+    ],
+)
+def test_a_request_is_made_again_for_a_new_block_or_key(files, kind, arguments, moves):
+    stack = started(files(kind, "alice", **arguments))
+    assert bool(moved(stack.plan(files(kind, "bob", **arguments)))) == moves
+
+
+def test_a_moved_object_is_restored_if_the_delete_of_a_leaver_cascades_to_it():
+    def files(members):
+        return given(members) + block("named", "it", count=COUNT, name="local.users[count.index]", drop_cascade="true")
+
+    stack = started(files("ab"))
+    stack.cloud.named("b")["owner"] = stack.cloud.named("a")["uid"]
+    stack.converge(files("b"))
+    assert fates(stack) == ["delete a", "create b"]
