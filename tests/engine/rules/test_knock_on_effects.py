@@ -3,9 +3,10 @@
 import pytest
 
 from standfast.addresses import parse_instance as at
+from standfast.addresses import parse_target
 from tests.engine.rules.test_gates import DATABASE, LETTER, refusing, site, sized, vanished
 from tests.engine.rules.test_rows import COUNT, block, given, moved, started
-from tests.support.fake_cloud import FakeProvider, actions, fates, thing
+from tests.support.fake_cloud import FakeProvider, actions, errors, fates, thing
 
 CLIENTS = block(
     "named", "client", count=COUNT, name="local.users[count.index]", note='"${local.users[count.index]}-key"'
@@ -214,3 +215,28 @@ def test_a_gated_object_that_a_new_script_has_removed_is_made_again():
     stack.script = wipe
     stack.converge(files("a2", 1))
     assert "create disk" in fates(stack)
+
+
+@pytest.mark.parametrize("upstream", [True, False])
+def test_a_protected_gate_that_waits_for_a_script_is_refused_until_that_has_run(upstream):
+    def files(note, count):
+        reset = scripted(f'resource "terraform_data" "reset" {{\n count = {count}\n}}\n')
+        arguments = f'input = "{note}"\n depends_on = [{"terraform_data.reset" * upstream}]'
+        disk = thing("loose", "disk", "prevent_destroy = true", size="length(terraform_data.copy.output)")
+        return f'resource "terraform_data" "copy" {{\n {arguments}\n}}\n' + reset + disk
+
+    stack, edited = started(files("a1", 0)), files("a2", 1)
+    assert errors(stack.plan(edited)) == ["Instance cannot be destroyed"] * upstream
+    assert not stack.apply(stack.plan(edited, targets=(parse_target("terraform_data.reset"),))).errored
+    stack.converge(edited)
+    assert fates(stack) == []
+
+
+def test_a_protected_script_is_not_kept_when_its_work_goes_with_a_parent():
+    def files(size):
+        arguments = "triggers_replace = length(terraform_data.copy.output)\n depends_on = [fake_loose.db]"
+        seed = f'resource "terraform_data" "seed" {{\n {arguments}\n lifecycle {{ prevent_destroy = true }}\n}}\n'
+        copy = f'resource "terraform_data" "copy" {{ input = "a{size}" }}\n'
+        return thing("loose", "db", size=size) + copy + scripted(seed)
+
+    assert errors(started(files(1)).plan(files(2))) == ["Instance cannot be destroyed"]

@@ -1,24 +1,23 @@
-"""The id of a request is no name, and a shift does not lose an object to the cascade of a leaver's delete."""
+"""The id of a request is no name, and no rule loses an object to the cascade of a delete."""
 
 import pytest
 
 from standfast.language.schema.model import AttributeSchema, BlockSchema, ResourceSchema
-from standfast.language.values.types import BOOL, STRING
+from standfast.language.values.types import BOOL
 from tests.engine.rules.test_gates import started
 from tests.engine.rules.test_rows import COUNT, block, given, moved
 from tests.support import fake_cloud
-from tests.support.fake_cloud import OBJECT, SCHEMAS, fates
+from tests.support.fake_cloud import OBJECT, SCHEMAS, errors, fates, thing
 
 FLAGS = ["disable_read", "disable_delete", "drop_cascade"]
 
 
 @pytest.fixture(autouse=True)
 def more_attributes(monkeypatch):
-    """`token` is a secret, and the cloud keeps the flags as they were written."""
-    secret = {"token": AttributeSchema(STRING, computed=True, sensitive=True)}
-    schema = BlockSchema(OBJECT.attributes | secret | dict.fromkeys(FLAGS, AttributeSchema(BOOL, optional=True)))
+    """The cloud keeps the flags as they were written."""
+    schema = BlockSchema(OBJECT.attributes | dict.fromkeys(FLAGS, AttributeSchema(BOOL, optional=True)))
     monkeypatch.setattr(fake_cloud, "OBJECT", schema)
-    monkeypatch.setattr(fake_cloud, "NAMED", ("fake_named", "fake_cert"))
+    monkeypatch.setattr(fake_cloud, "NAMED", ("fake_named", "fake_cert", "fake_sign"))
     for kind in fake_cloud.NAMED:
         monkeypatch.setitem(SCHEMAS.resources["managed"], kind, ResourceSchema(schema))
 
@@ -38,8 +37,9 @@ def keyed(kind, key, **arguments):
         ("cert", {"note": '"private key"'}, False),
         ("cert", {}, True),
         ("named", {"note": '"access key"'}, True),
-        ("named", {"disable_read": "true", "disable_delete": "true"}, False),
-        ("named", {"disable_read": "true"}, True),
+        ("sign", {"note": '"certificate"'}, False),
+        ("named", {"disable_read": "true"}, False),
+        ("named", {"disable_delete": "true"}, True),
     ],
 )
 def test_a_request_is_made_again_for_a_new_block_or_key(files, kind, arguments, moves):
@@ -55,3 +55,13 @@ def test_a_moved_object_is_restored_if_the_delete_of_a_leaver_cascades_to_it():
     stack.cloud.named("b")["owner"] = stack.cloud.named("a")["uid"]
     stack.converge(files("b"))
     assert fates(stack) == ["delete a", "create b"]
+
+
+@pytest.mark.parametrize("cascade", ["true", "false"])
+def test_a_protected_gate_is_refused_beside_a_delete_that_cascades(cascade):
+    def files(note):
+        database = thing("named", "db", "prevent_destroy = true", size="length(fake_named.site.token)")
+        return thing("named", "site", note=f'"{note}"') + database
+
+    stack = started(files("a1") + thing("named", "extension", drop_cascade=cascade))
+    assert errors(stack.plan(files("a2"))) == (["Instance cannot be destroyed"] if cascade == "true" else [])

@@ -177,7 +177,7 @@ class Children:
     def lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
         """Those whose provider is configured from the parent and, if its delete cascades, those that a shift keeps."""
         change = self._changes[parent]
-        if self._shifted and change.destroys and _cascades(change):
+        if self._shifted and change.destroys and cascades(change):
             yield from (it.address for it in self._shifted if it.provider == change.provider and it is not change)
         for provider, objects in self._by_source.get(parent.block, {}).items():
             if self._is_home(change, provider):
@@ -226,7 +226,8 @@ class Children:
         return not (is_local(phase, parent.provider) or any(o.subject == address for o in origins_of(settings)))
 
 
-def _cascades(change: Change) -> bool:
+def cascades(change: Change) -> bool:
+    """Whether its delete may take objects that do not name it."""
     flags = (name for name, value in (parts(unmark_deep(change.before)[0]) or {}).items() if value is True)
     return any("cascade" in str(name).split("_") for name in flags)
 

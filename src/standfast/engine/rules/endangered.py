@@ -8,12 +8,13 @@ from standfast.addresses import Instance
 from standfast.diagnostics import Diagnostic
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import Children
+from standfast.engine.rules.children import Children, cascades, is_outside_the_state
+from standfast.engine.rules.scripts import has_destroy_script, has_script, may_undo_work, runs_a_script
 
 
 class Endangered:
     def __init__(self, phase: Phase, changes: Mapping[Instance, Change]) -> None:
-        self._children = Children(phase, changes)
+        self._phase, self._changes, self._children = phase, changes, Children(phase, changes)
         self._blocks = {
             address: block
             for address, change in changes.items()
@@ -27,13 +28,37 @@ class Endangered:
         pending = list(causes)
         while pending:
             parent = pending.pop()
-            for child in [*self._children.of(parent), *sorted(self._children.holders(parent), key=Instance.order)]:
+            holders = sorted(self._children.holders(parent), key=Instance.order)
+            for child in [*self._children.of(parent), *holders, *self._lost_unnamed(parent)]:
                 if child not in causes:
                     causes[child] = causes[parent]
                     pending.append(child)
-                    if block := self._blocks.get(child):
-                        detail = (
-                            f"{child} has lifecycle.prevent_destroy set, and may be lost when {causes[child]} is "
-                            "destroyed. Undo the change, or remove prevent_destroy."
-                        )
-                        yield Diagnostic("Instance cannot be destroyed", detail, block.range, address=str(child))
+                    if child in self._blocks:
+                        yield self._refusal(child, f"{causes[child]} is destroyed. Undo the change")
+
+    def by_scripts(self) -> Iterator[Diagnostic]:
+        """An error for each gated one that waits for a script: no plan shows what a script removes."""
+        phase, changes = self._phase, self._changes
+        gated = [a for a in self._blocks if changes[a].gate and is_outside_the_state(phase, a.block)]
+        scripts = {a.block: a for a, change in changes.items() if self._runs_a_provisioner(change)} if gated else {}
+        for address in gated:
+            if upstream := scripts.keys() & phase.graph.ancestors(address.block):
+                script = scripts[min(upstream, key=str)]
+                yield self._refusal(address, f"the provisioner of {script} runs. Apply that first with -target")
+
+    def _runs_a_provisioner(self, change: Change) -> bool:
+        block = self._phase.configuration.block(change.address.block)
+        return runs_a_script(self._phase, change) or (change.destroys and has_destroy_script(block))
+
+    def _lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
+        """Those that its delete may cascade to, and the gated ones whose provisioner may have written into it."""
+        phase, going = self._phase, self._changes[parent]
+        for address, block in self._blocks.items():
+            change = self._changes[address]
+            scripted = change.gate and has_script(block) and parent.block in phase.graph.ancestors(address.block)
+            if (scripted and may_undo_work(phase, going)) or (change.provider == going.provider and cascades(going)):
+                yield address
+
+    def _refusal(self, address: Instance, when: str) -> Diagnostic:
+        detail = f"{address} has lifecycle.prevent_destroy set, and may be lost when {when}, or remove prevent_destroy."
+        return Diagnostic("Instance cannot be destroyed", detail, self._blocks[address].range, address=str(address))

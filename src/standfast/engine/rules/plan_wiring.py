@@ -198,7 +198,9 @@ class PlanRules:
         if earlier := self._earlier:  # A later round touches nothing that was not announced.
             for address in changes.keys() - plan_pass.places.keys() - earlier.restorable:
                 changes[address].restored_with = ()
-        phase.report(Endangered(phase, changes).by(change.address for change in going if not change.gate))
+        endangered = Endangered(phase, changes)
+        phase.report(endangered.by(change.address for change in going if not change.gate))
+        phase.report(endangered.by_scripts())
         if "protection" in self._on:
             phase.report(refusals(plan_pass))
 

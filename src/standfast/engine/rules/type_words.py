@@ -13,8 +13,9 @@ def is_grant(address: Instance) -> bool:
 
 
 def issues_credentials(address: Instance) -> bool:
-    """Whether each create may give another secret for the same request."""
-    return _has(address, "cert", "certificate", "credential", "credentials", "login", "password", "request", "token")
+    """Whether each create may give another secret or signature for the same request."""
+    signed = _has(address, "ca", "cert", "certificate", "request", "sign", "signed")
+    return signed or _has(address, "credential", "credentials", "login", "password", "token")
 
 
 def gives_rights(address: Instance) -> bool:

@@ -89,13 +89,13 @@ class Candidates:
 
 
 def _is_a_request(place: Place) -> bool:
-    """It was issued a secret, as a certificate is for a common name, or is a call that is neither read nor undone."""
+    """It was issued something, as a certificate is for a common name, or is a call that is never read back."""
     attributes = place.client.schema.block.attributes
-    generated = (name for name, each in attributes.items() if each.computed and each.sensitive)
+    generated = (name for name, each in attributes.items() if each.computed and name != "id")
     if issues_credentials(place.address) and not all(is_empty(place.stored((name,))) for name in generated):
         return True
-    flags = [name.split("_") for name in attributes if place.stored((name,)) is True]
-    return {"read", "delete"} <= {words[-1] for words in flags if words[0] in ("disable", "skip")}
+    flags = (name.split("_") for name in attributes if place.stored((name,)) is True)
+    return any(words[0] in ("disable", "skip") and words[-1] == "read" for words in flags)
 
 
 def overrules_moved_block(old: Instance, new: Instance, declared: Mapping[Instance, Instance]) -> bool:
