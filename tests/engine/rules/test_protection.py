@@ -122,3 +122,13 @@ def test_the_error_for_an_import_hides_the_old_value_of_a_sensitive_argument():
     del stack.state.objects[at("fake_named.db")]
     [error] = stack.plan(thing("named", "db", parent='sensitive("b")') + importing("fake_named.db", "db")).diagnostics
     assert "parent is (sensitive value), and would be (sensitive value)" in error.detail
+
+
+@pytest.mark.parametrize(("path", "refused"), [("shop/key", True), ("shop/v2/data/key", True), ("blog/key", False)])
+def test_a_protected_gate_is_refused_if_its_object_may_be_deleted_under_another_type(path, refused):
+    def files(note):
+        secret = thing("named", "new", "prevent_destroy = true", size="length(fake_loose.site.token)")
+        return thing("loose", "site", note=f'"{note}"') + secret.replace('name = "new"', 'name = "shop/data/key"')
+
+    stack = started(files("a1") + thing("tenant", "old").replace('name = "old"', f'name = "{path}"'))
+    assert errors(stack.plan(files("a2"))) == REFUSED * refused

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from standfast.addresses import Instance
@@ -10,6 +11,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import Children, cascades, is_outside_the_state
 from standfast.engine.rules.scripts import has_destroy_script, has_script, may_undo_work, runs_a_script
+from standfast.providers.lifecycle.resource_object import plain_id
 
 
 class Endangered:
@@ -51,14 +53,23 @@ class Endangered:
         return runs_a_script(self._phase, change) or (change.destroys and has_destroy_script(block))
 
     def _lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
-        """Those that its delete may cascade to, and the gated ones whose provisioner may have written into it."""
+        """Those that its delete may reach, and the gated ones whose provisioner may have written into it."""
         phase, going = self._phase, self._changes[parent]
         for address, block in self._blocks.items():
             change = self._changes[address]
             scripted = change.gate and has_script(block) and parent.block in phase.graph.ancestors(address.block)
-            if (scripted and may_undo_work(phase, going)) or (change.provider == going.provider and cascades(going)):
+            reached = change.provider == going.provider and (cascades(going) or _may_be_one(change, going))
+            if reached or (scripted and may_undo_work(phase, going)):
                 yield address
 
     def _refusal(self, address: Instance, when: str) -> Diagnostic:
         detail = f"{address} has lifecycle.prevent_destroy set, and may be lost when {when}, or remove prevent_destroy."
         return Diagnostic("Instance cannot be destroyed", detail, self._blocks[address].range, address=str(address))
+
+
+def _may_be_one(one: Change, other: Change) -> bool:
+    """Two types may spell the id of one object differently, as in "shop/key" and "shop/data/key"."""
+    if one.address.resource.type == other.address.resource.type:
+        return False
+    short, long = sorted((re.split("[/:]", plain_id(change.before) or "") for change in (one, other)), key=len)
+    return len(short) > 1 and short[-1] == long[-1] and set(short) <= set(long)
