@@ -294,7 +294,7 @@ def test_a_gated_child_that_blocks_its_parents_update_goes_after_all():
 
 def test_a_refusal_that_lasts_ends_the_apply():
     files = thing("loose", "vm") + sized("disk", parent="fake_loose.vm.name")
-    files += sized("db", depends_on="[fake_loose.vm]", lifecycle="prevent_destroy = true")
+    files += sized("db", lifecycle="prevent_destroy = true")
     stack = started(site("a1", files))
     refusing(stack, "delete vm")
     assert stack.apply(stack.plan(site("a2", files), replace=(at("fake_loose.vm"),))).errored
@@ -319,10 +319,12 @@ def test_nothing_is_destroyed_when_a_failure_leaves_a_protected_gate_open():
 
 
 def test_a_delete_that_a_protected_gate_waits_for_goes_ahead():
-    files = thing("loose", "vm") + sized("db", depends_on="[fake_loose.vm]", lifecycle="prevent_destroy = true")
+    files = 'resource "terraform_data" "step" {}\n'
+    files += sized("db", depends_on="[terraform_data.step]", lifecycle="prevent_destroy = true")
     stack = started(site("a1", files, thing("loose", "leaver")))
-    stack.converge(site("a2", files), replace=(at("fake_loose.vm"),))
-    assert fates(stack) == ["update site", "delete vm", "create vm", "delete leaver"]
+    outcome = stack.apply(stack.plan(site("a2", files), replace=(at("terraform_data.step"),)))
+    assert outcome.destroyed == [at("terraform_data.step"), at("fake_loose.leaver")]
+    assert fates(stack) == ["update site", "delete leaver"]
 
 
 def triggering(note, lifecycle="replace_triggered_by = [fake_loose.relay]"):

@@ -240,3 +240,17 @@ def test_a_protected_script_is_not_kept_when_its_work_goes_with_a_parent():
         return thing("loose", "db", size=size) + copy + scripted(seed)
 
     assert errors(started(files(1)).plan(files(2))) == ["Instance cannot be destroyed"]
+
+
+@pytest.mark.parametrize(("used", "kept"), [("note", False), ("name", True)])
+@pytest.mark.parametrize("via", ["fake_loose.settings.X", "fake_loose.relay.note"])
+def test_a_gate_is_given_up_if_its_ignored_drift_would_replace_what_terraform_keeps(used, kept, via):
+    def files(note):
+        settings = sized("settings", note='"small"', lifecycle="ignore_changes = [note]")
+        relay = thing("loose", "relay", note=f"fake_loose.settings.{used}")
+        return site(note, settings, relay, block("loose", "db", name=via.replace("X", used)))
+
+    stack = started(files("a1"))
+    stack.cloud.named("settings")["note"] = "very large"
+    stack.converge(files("a2"))
+    assert fates(stack) == (["update site"] if kept else ["delete settings", "update site", "create settings"])

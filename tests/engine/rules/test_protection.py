@@ -124,11 +124,37 @@ def test_the_error_for_an_import_hides_the_old_value_of_a_sensitive_argument():
     assert "parent is (sensitive value), and would be (sensitive value)" in error.detail
 
 
-@pytest.mark.parametrize(("path", "refused"), [("shop/key", True), ("shop/v2/data/key", True), ("blog/key", False)])
-def test_a_protected_gate_is_refused_if_its_object_may_be_deleted_under_another_type(path, refused):
+TAKING = ["shop/key", "shop/v2/data/key", "shop/", "sys/shop"]
+
+
+@pytest.mark.parametrize("path", [*TAKING, "blog/key", "shop/other"])
+def test_a_protected_gate_is_refused_if_the_delete_of_another_path_may_take_it(path):
     def files(note):
         secret = thing("named", "new", "prevent_destroy = true", size="length(fake_loose.site.token)")
         return thing("loose", "site", note=f'"{note}"') + secret.replace('name = "new"', 'name = "shop/data/key"')
 
     stack = started(files("a1") + thing("tenant", "old").replace('name = "old"', f'name = "{path}"'))
-    assert errors(stack.plan(files("a2"))) == REFUSED * refused
+    assert errors(stack.plan(files("a2"))) == REFUSED * (path in TAKING)
+
+
+def behind_a_gate(note, **arguments):
+    database = thing("named", "db", "prevent_destroy = true", size="length(fake_loose.site.token)", **arguments)
+    return thing("loose", "site", note=f'"{note}"') + database
+
+
+def test_a_protected_gate_is_refused_if_what_it_depends_on_is_destroyed():
+    stack = started(behind_a_gate("a1", depends_on="[fake_loose.other]") + OTHER)
+    edited = behind_a_gate("a2", depends_on="[fake_loose.other]") + OTHER
+    assert errors(stack.plan(edited)) == []
+    assert errors(stack.plan(edited, replace=(at("fake_loose.other"),))) == REFUSED
+    assert errors(stack.plan(behind_a_gate("a2"))) == REFUSED
+
+
+def test_a_protected_gate_that_names_one_instance_outlasts_the_others():
+    def files(note, keys):
+        teams = f'resource "fake_named" "team" {{\n for_each = toset({keys})\n name = each.key\n}}\n'
+        return teams + behind_a_gate(note, parent='fake_named.team["red"].name')
+
+    stack = started(files("a1", '["red", "blue"]'))
+    stack.converge(files("a2", '["red"]'))
+    assert fates(stack) == ["update site", "delete blue"]

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
-from standfast.addresses import Instance
+from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import Diagnostic
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import Children, cascades, is_outside_the_state
+from standfast.engine.rules.children import Children, cascades, is_local, is_outside_the_state
 from standfast.engine.rules.scripts import has_destroy_script, has_script, may_undo_work, runs_a_script
+from standfast.language.values.marks import unmark_deep
+from standfast.providers.lifecycle.difference import strings
 from standfast.providers.lifecycle.resource_object import plain_id
+from standfast.state.model import State
 
 
 class Endangered:
-    def __init__(self, phase: Phase, changes: Mapping[Instance, Change]) -> None:
-        self._phase, self._changes, self._children = phase, changes, Children(phase, changes)
+    def __init__(self, phase: Phase, changes: Mapping[Instance, Change], prior: State) -> None:
+        self._phase, self._changes, self._prior = phase, changes, prior
+        self._children = Children(phase, changes)
         self._blocks = {
             address: block
             for address, change in changes.items()
@@ -36,7 +41,7 @@ class Endangered:
                     causes[child] = causes[parent]
                     pending.append(child)
                     if child in self._blocks:
-                        yield self._refusal(child, f"{causes[child]} is destroyed. Undo the change")
+                        yield self._refusal(child, f"{causes[child]} is destroyed")
 
     def by_scripts(self) -> Iterator[Diagnostic]:
         """An error for each gated one that waits for a script: no plan shows what a script removes."""
@@ -46,25 +51,61 @@ class Endangered:
         for address in gated:
             if upstream := scripts.keys() & phase.graph.ancestors(address.block):
                 script = scripts[min(upstream, key=str)]
-                yield self._refusal(address, f"the provisioner of {script} runs. Apply that first with -target")
+                yield self._refusal(address, f"the provisioner of {script} runs")
 
     def _runs_a_provisioner(self, change: Change) -> bool:
         block = self._phase.configuration.block(change.address.block)
         return runs_a_script(self._phase, change) or (change.destroys and has_destroy_script(block))
 
     def _lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
-        """Those that its delete may reach, and the gated ones whose provisioner may have written into it."""
+        """Those that its delete may reach, though they hold none of its names."""
         phase, going = self._phase, self._changes[parent]
         for address, block in self._blocks.items():
             change = self._changes[address]
-            scripted = change.gate and has_script(block) and parent.block in phase.graph.ancestors(address.block)
-            reached = change.provider == going.provider and (cascades(going) or _may_be_one(change, going))
-            if reached or (scripted and may_undo_work(phase, going)):
+            related = change.provider.provider == going.provider.provider and not is_local(phase, going.provider)
+            scripted = change.gate and has_script(block) and may_undo_work(phase, going)
+            reached = change.provider == going.provider and _may_take(going, change)
+            if reached or ((related or scripted) and self._depends_on(address, parent)):
                 yield address
 
+    def _depends_on(self, child: Instance, parent: Instance) -> bool:
+        """Now or at the last apply. One that names another instance of the block is taken to mean that one."""
+        stored, block = self._prior.objects.get(child), parent.block
+        if block not in self._phase.graph.ancestors(child.block) and not (stored and str(block) in stored.dependencies):
+            return False
+        return (block, child) not in self._naming
+
+    @cached_property
+    def _naming(self) -> set[tuple[ConfigResource, Instance]]:
+        """Each protected object with the blocks of which it names an instance."""
+        managed = (address for address in self._changes if address.resource.mode == "managed")
+        return {(a.block, child) for a in managed for child in self._children.holders(a) & self._blocks.keys()}
+
     def _refusal(self, address: Instance, when: str) -> Diagnostic:
-        detail = f"{address} has lifecycle.prevent_destroy set, and may be lost when {when}, or remove prevent_destroy."
+        detail = (
+            f"{address} has lifecycle.prevent_destroy set, and may be lost when {when}. Undo the change, or remove "
+            "prevent_destroy. If you know that the object would last, apply that change first with -target."
+        )
         return Diagnostic("Instance cannot be destroyed", detail, self._blocks[address].range, address=str(address))
+
+
+def _may_take(going: Change, other: Change) -> bool:
+    return cascades(going) or _may_be_one(going, other) or not _roots(other).isdisjoint(_defined_by(going))
+
+
+def _roots(change: Change) -> set[str]:
+    """The first part of each of its paths: a mount in "shop/keys/main", or a group in "example.com/v1"."""
+    return {text.split("/")[0] for text in _texts(change) if "/" in text}
+
+
+def _defined_by(change: Change) -> set[str]:
+    """The words that it may be the root for. It is none for a path that it is under itself."""
+    id = plain_id(change.before) or ""
+    return {*_texts(change), *id.split("/")[-1:]} - _roots(change) - {""}
+
+
+def _texts(change: Change) -> list[str]:
+    return [text.strip("/") for text in strings(unmark_deep(change.before)[0])]
 
 
 def _may_be_one(one: Change, other: Change) -> bool:

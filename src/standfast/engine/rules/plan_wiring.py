@@ -22,7 +22,8 @@ from standfast.engine.planning.plan_pass import PassInputs, PlanPass
 from standfast.engine.planning.reads import Reads
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.due import replace_if_due
-from standfast.engine.rules.gates.planning import Gating, behind_unknown_counts
+from standfast.engine.rules.gates.hidden_values import gates_behind_replacements, hiding_gates
+from standfast.engine.rules.gates.planning import Gating
 from standfast.engine.rules.protection.checks import refusals, with_protection
 from standfast.engine.rules.rounds.earlier import Earlier, prepare
 from standfast.engine.rules.rounds.ids import doubt_the_id
@@ -198,7 +199,7 @@ class PlanRules:
         if earlier := self._earlier:  # A later round touches nothing that was not announced.
             for address in changes.keys() - plan_pass.places.keys() - earlier.restorable:
                 changes[address].restored_with = ()
-        endangered = Endangered(phase, changes)
+        endangered = Endangered(phase, changes, plan_pass.inventory.state)
         phase.report(endangered.by(change.address for change in going if not change.gate))
         phase.report(endangered.by_scripts())
         if "protection" in self._on:
@@ -231,7 +232,7 @@ class PlanRules:
         definite: set[Instance] = set()
         last, open_with_gates = await run(definite)
         still_open = open_with_gates
-        while not (culprits := behind_unknown_counts(last)) <= definite:
+        while not (culprits := hiding_gates(last, last.unknown_repetitions)) <= definite:
             definite = definite | culprits
             last, still_open = await run(definite)
         return (await run(set()))[0] if definite and still_open and still_open >= open_with_gates else last
@@ -239,12 +240,13 @@ class PlanRules:
     async def _run_pass(
         self, inputs: PassInputs, arrivals: Arrivals, definite: Container[Instance]
     ) -> tuple[PlanPass, _PassRules]:
-        """Again, if it doubted an id at too high a cost, kept a changing sibling's member, or lacks a gate."""
+        """Again, if it doubted an id at too high a cost, kept a changing sibling's member, or has the wrong gates."""
         released: set[tuple[Instance, Instance]] = set()
         blockers: dict[Instance, tuple[Instance, ...]] = {}
+        forced = dict(self._unspared)
         while True:
             await self.close()
-            rules = _PassRules(self._on, arrivals, definite, released, blockers, self._trusted, self._unspared)
+            rules = _PassRules(self._on, arrivals, definite, released, blockers, self._trusted, forced)
             last = self._last = PlanPass(replace(inputs, rules=rules))
             rules.postponing = Postponing(last, self._earlier, self._gated) if "rounds" in self._on else None
             for change in last.changes.values():  # Those that an earlier round left to this one.
@@ -257,10 +259,16 @@ class PlanRules:
                 released |= broken
                 continue
             possible = self._possible_blockers(last)
-            if possible and self._terraform_destroys is None:
+            comparable = not self._earlier and not has_errors(last.phase.diagnostics)
+            hiding = comparable and gates_behind_replacements(last)
+            if (possible or hiding) and self._terraform_destroys is None:
                 self._terraform_destroys = await self._destroyed_without_rules()
                 continue  # The pass that is kept has to be the last to run.
             origins, destroyed = last.inventory.origins, self._terraform_destroys or ()
+            if hiding and (costly_gates := gates_behind_replacements(last, destroyed) - forced.keys()):
+                why = "it differs from a new object in a value for which another would have to be replaced"
+                forced |= dict.fromkeys(costly_gates, why)
+                continue
             found = {a: parents for a, parents in possible.items() if origins.get(a, a) in destroyed}
             if found.keys() <= blockers.keys():
                 return last, rules
@@ -297,9 +305,9 @@ class _PassRules:
         released: Container[tuple[Instance, Instance]] = (),
         blockers: Mapping[Instance, tuple[Instance, ...]] = {},
         trusted: Container[ConfigResource] = (),
-        unspared: Mapping[Instance, str] = {},
+        forced: Mapping[Instance, str] = {},
     ) -> None:
-        self._released, self._trusted, self._unspared = released, trusted, unspared
+        self._released, self._trusted, self._forced = released, trusted, forced
         self.claims: Claims | None = None
         self._on, self._arrivals, self.gating = on, arrivals, Gating(on, definite, blockers)
         self.postponing: Postponing | None = None
@@ -331,7 +339,8 @@ class _PassRules:
             )
         if "rounds" in self._on and request.client.address.block not in self._trusted:
             doubt_the_id(plan_pass.phase, request, decision)
-        if decision.change.spared and decision.assessment and (why := self._unspared.get(request.client.address)):
+        savable = decision.change.spared or decision.change.action is Action.REPLACE
+        if savable and decision.assessment and (why := self._forced.get(request.client.address)):
             decision = replace(await plan_replacement(request, decision.assessment), current=decision.current)
             decision.change.notes = (Note("forced", why),)
             self.gating.note(plan_pass, decision.change)

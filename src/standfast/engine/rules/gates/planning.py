@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,12 +17,10 @@ from standfast.engine.plan.model import Action, Change, Gate, Note
 from standfast.engine.planning.changes import Decision, Request, plan_replacement
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.assess import assess, same_sensitivity
-from standfast.engine.schedule.digraph import reachable
 from standfast.engine.triggers import must_fire
 from standfast.language.schema.paths import write_only_paths
-from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Origin, Unknown, Value, is_known
+from standfast.language.values.model import Unknown, Value, is_known
 from standfast.language.values.paths import Path, set_path
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
 from standfast.providers.lifecycle.difference import common, may_equal, overlaps, part_at, strings, unknown_paths
@@ -154,23 +152,6 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
     if commands_differ(phase, plan_pass.namespace, client, current, kept):
         return "its provisioners are not known to have run with the arguments that they have now"
     return ""
-
-
-def behind_unknown_counts(plan_pass: PlanPass) -> set[Instance]:
-    """The objects whose gate is what left a count or a for_each unknown."""
-
-    def objects(origins: Iterable[Origin]) -> list[Instance]:
-        return [o.subject for o in origins if isinstance(o.subject, Instance) and o.subject in plan_pass.changes]
-
-    def hides_something(address: Instance) -> bool:
-        change = plan_pass.changes[address]
-        return change.gate is not None and not same(change.gate.agreed, change.after)
-
-    def behind(address: Instance) -> list[Instance]:
-        inputs = () if hides_something(address) else plan_pass.changes[address].unknown_inputs.values()
-        return [source for origins in inputs for source in objects(origins)]
-
-    return set(filter(hides_something, reachable(objects(plan_pass.unknown_repetitions), behind)))
 
 
 def certainly_replaced(assessment: Assessment, arguments: Arguments) -> bool:

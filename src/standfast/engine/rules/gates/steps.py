@@ -29,7 +29,7 @@ class Gates:
         self._gated = {change.address: change for change in replacements if change.gate}
         # Terraform deletes these before it touches what they depend on.
         self._spared = {address: change for address, change in self._gated.items() if not change.create_before_destroy}
-        self._endangered = Endangered(phase, plan.changes)
+        self._endangered = Endangered(phase, plan.changes, plan.prior)
         self._awaited: set[tuple[Instance, Instance]] = set()
 
     def commit(self, addresses: Collection[Instance]) -> None:

@@ -149,7 +149,7 @@ class _Review:
         """The addresses for which `prevent_destroy` would refuse the plan with the moves."""
         last = self._trial.last
         going = [address for address, place in last.places.items() if place.is_surely_destroyed]
-        return {error.address for error in Endangered(last.phase, last.changes).by(going)} if going else set()
+        return {error.address for error in Endangered(last.phase, last.changes, last.inventory.state).by(going)}
 
     def behind_redirected_provider(self) -> Instance | None:
         """A postponed object whose provider the moves point elsewhere, so that nothing could reach it any more."""
