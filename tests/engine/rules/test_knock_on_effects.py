@@ -254,3 +254,13 @@ def test_a_gate_is_given_up_if_its_ignored_drift_would_replace_what_terraform_ke
     stack.cloud.named("settings")["note"] = "very large"
     stack.converge(files("a2"))
     assert fates(stack) == (["update site"] if kept else ["delete settings", "update site", "create settings"])
+
+
+def test_the_refused_delete_of_a_leaver_says_where_it_waits():
+    def files(members):
+        return given(members) + block("named", "it", count=COUNT, name="local.users[count.index]")
+
+    stack = started(files("abc"))
+    refusing(stack, "delete b")
+    [error] = stack.apply(stack.plan(files("ac"))).diagnostics
+    assert "the former fake_named.it[1], whose member has left the list. It waits at fake_named.it[2]" in error.detail

@@ -18,7 +18,7 @@ from standfast.engine.rules.echoes.read_backs import ReadBacks
 from standfast.engine.rules.gates.commands import with_commands
 from standfast.engine.rules.gates.decisions import Decisions
 from standfast.engine.rules.gates.early import EarlyGates
-from standfast.engine.rules.gates.spared import Spared, suggest_replacing, suggest_replacing_itself
+from standfast.engine.rules.gates.spared import Spared, explain_leaver, suggest_replacing, suggest_replacing_itself
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.gates.triggers import Triggers
 from standfast.engine.rules.made_anew import Renewals
@@ -163,12 +163,16 @@ class ApplyRules:
             if "order" in self._on:
                 await self._retries.refused(step, change, stored, error)
             if action is Action.CREATE:
+                cause = "an object which Terraform would have destroyed is in the way"
+                suggest_replacing(error, cause, self._early_gates.waiting_for(address.block, change.provider))
                 raise
             if action is Action.UPDATE:
                 if await self._shared_updates.release(change, stored):
                     await self.perform(step)
                     return
                 suggest_replacing_itself(error, change)
+            elif change.evicted:
+                explain_leaver(error, change)
             spared = (child for child in self._spared.children(address, action) if child not in self._gates.replacing)
             suggest_replacing(error, f"an object still uses {address}", spared)
             raise

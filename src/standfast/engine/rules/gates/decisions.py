@@ -104,7 +104,7 @@ class Decisions:
         if apply.phase.run.stopping.is_set() or apply.schedule.halted:
             return
         children = [] if action is Action.CREATE else self._gates.may_have_blocked(change, deleting=deleting)
-        if children := children or self._gates.may_hold(change, wanted):
+        if children := children or self._gates.may_hold(change, wanted) or self._gates.named_in_conflict(change, error):
             detail = (
                 f"The {action} of {address} failed, and is tried again after destroying "
                 f"what may be in its way: {first_few(list(map(str, children)), 5)}.\n\n{error.diagnostics[0].summary}"

@@ -14,7 +14,7 @@ from functools import cache, cached_property, partial
 
 from msgspec import Struct
 
-from standfast.addresses import BUILT_IN, ConfigResource, Instance, ProviderAddress
+from standfast.addresses import BUILT_IN, ConfigResource, Instance, ProviderAddress, ProviderConfig
 from standfast.diagnostics import Error
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import NotYet
@@ -89,11 +89,12 @@ class EarlyGates:
             if block not in group.sources and self._may_meet(change, group):
                 await self._follow_deletes(change, group, forecast=True)
 
-    def waiting_for(self, block: ConfigResource) -> Iterator[Instance]:
+    def waiting_for(self, block: ConfigResource, through: ProviderConfig | None = None) -> Iterator[Instance]:
         """The gated objects that are still there, as their values need this block's writes."""
         for group in self._groups:
             if block in group.sources or block in group.upstream:
-                yield from (gated.address for gated in group.gated if self._is_open(gated.address))
+                reached = (gated.address for gated in group.gated if through in (None, gated.provider))
+                yield from filter(self._is_open, reached)
 
     def _may_meet(self, change: Change, group: _Group) -> bool:
         """Whether the write may touch a gated object: it has its provider, is named by it, or runs a script."""

@@ -38,6 +38,8 @@ class Mentions:
         self._texts = texts
         # By its last word: each name, its object, and whether the name is what the gate waits for.
         self._names: dict[str, list[tuple[str, Instance, bool]]] = defaultdict(list)
+        # By its last part: the parts of each such name that is a path, which another type may take one by one.
+        self._paths: dict[str, list[tuple[set[str], Instance]]] = defaultdict(list)
         # The last word of each value that the gates wait for. A single character is too often chance.
         self._values: set[str] = set()
         for change in gated:
@@ -48,12 +50,16 @@ class Mentions:
             for name in names_of(change):
                 for word in WORD.findall(name.casefold())[-1:]:
                     self._names[word].append((name.casefold(), change.address, name in awaited))
+                if name in awaited and len(path := name.casefold().strip("/").split("/")) > 1:
+                    self._paths[path[-1]].append((set(path), change.address))
 
     def by(self, change: Change) -> list[Instance]:
         """An argument counts only for a name that may be given up, as a port may well be named after its machine."""
         arguments, scripts = self._texts(change.address)
         found = [other for other, awaited in self._named_in(arguments) if awaited]
         found += [other for other, _ in self._named_in(scripts)]
+        pieces = {piece for text in arguments for piece in text.casefold().split("/")}
+        found += [other for last in sorted(pieces) for path, other in self._paths.get(last, ()) if path <= pieces]
         return [other for other in dict.fromkeys(found) if other != change.address]
 
     def has_gated_value(self, change: Change) -> bool:

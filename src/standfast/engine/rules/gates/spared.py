@@ -88,6 +88,12 @@ def suggest_replacing_itself(error: Error, change: Change) -> None:
         _add_hint(error, f"Terraform would replace {change.address}. If it cannot be updated, apply again with {flag}")
 
 
+def explain_leaver(error: Error, change: Change) -> None:
+    """For the refused delete of an object that Terraform might have handed to the next member."""
+    hint = f"This is the former {change.known_as}, whose member has left the list. It waits at {change.address}."
+    _add_hint(error, f"{hint} Remove what stands in its way and apply again, or revert the edit to take it back.")
+
+
 def _add_hint(error: Error, hint: str) -> None:
     if error.diagnostics:
         last = error.diagnostics[-1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
@@ -84,6 +85,20 @@ class Gates:
         # Of a value that several have, only a name is likely to be unique, within their parents.
         found = (a for each in holders for a, path in each if len(each) == 1 or path[-1] == "name")
         return self._still_there(change, list(dict.fromkeys(found)))
+
+    def named_in_conflict(self, change: Change, error: Error) -> list[Instance]:
+        """After a refusal that says something is already there: the gated objects whose names it quotes."""
+        said = " ".join(f"{each.summary} {each.detail}" for each in error.diagnostics)
+        quoted = set(re.findall(r"""(?<=["'`])[^\s"'`]+(?=["'`])""", said) if "already" in said else ())
+        quoted -= {text for side in (change.before, change.after) for text in strings(unmark_deep(side)[0])}
+        block_of = self._phase.configuration.block
+        found = (
+            address
+            for address, gated in (self._spared.items() if quoted else ())
+            if gated.provider == change.provider and not quoted.isdisjoint(names_of(gated))
+            if (block := block_of(address.block)) and not block.prevent_destroy
+        )
+        return self._still_there(change, list(found))
 
     @cached_property
     def _giving_up(self) -> dict[object, list[tuple[Instance, Path]]]:
