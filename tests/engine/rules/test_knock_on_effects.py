@@ -1,5 +1,7 @@
 """What a moved, kept or restored object means for the blocks that use it."""
 
+import asyncio
+
 import pytest
 
 from standfast.addresses import parse_instance as at
@@ -264,3 +266,41 @@ def test_the_refused_delete_of_a_leaver_says_where_it_waits():
     refusing(stack, "delete b")
     [error] = stack.apply(stack.plan(files("ac"))).diagnostics
     assert "the former fake_named.it[1], whose member has left the list. It waits at fake_named.it[2]" in error.detail
+
+
+@pytest.mark.parametrize("seconds", [1, 60])
+def test_a_gated_object_that_a_slow_unrelated_delete_takes_is_made_again(monkeypatch, seconds):
+    write = FakeProvider.apply
+
+    async def slowly(self, kind, *arguments):
+        await asyncio.sleep(seconds * (kind == "fake_named"))
+        return await write(self, kind, *arguments)
+
+    stack = started(site("a1", sized("disk", "clinger"), thing("named", "pool")))
+    monkeypatch.setattr(FakeProvider, "apply", slowly)
+    stack.cloud.named("disk")["owner"] = stack.cloud.named("pool")["uid"]
+    stack.converge(site("a2", sized("disk", "clinger")))
+    assert stack.cloud.names() == ["disk", "site"]
+
+
+def test_a_gate_keeps_no_object_that_is_deleted_under_another_type():
+    def files(note):
+        return site(note, block("named", "new", name=f'"shop/data/${{{LETTER}}}"'))
+
+    stack = started(files("a1") + block("tenant", "old", name='"shop/a"'))
+    change = stack.plan(files("a2")).changes[at("fake_named.new")]
+    assert change.destroys and not change.gate
+
+
+def test_a_renamed_block_that_becomes_protected_takes_no_object_that_may_be_replaced():
+    stack = started(site("a", sized("db", "named")))
+    edited = site("b", sized("db", "named", lifecycle="prevent_destroy = true").replace('"db" {', '"main" {'))
+    assert not moved(stack.plan(edited))
+    stack.converge(edited)
+
+
+def test_a_kept_object_that_goes_with_the_parent_that_it_lets_go_of_is_made_again():
+    stack = started(site("a1", thing("named", "old"), sized("extension", "clinger", link="fake_named.old.id")))
+    stack.cloud.named("extension")["owner"] = stack.cloud.named("old")["uid"]
+    stack.converge(site("a2", sized("extension", "clinger", note='"moved"')))
+    assert stack.cloud.names() == ["extension", "site"]

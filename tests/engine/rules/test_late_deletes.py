@@ -94,3 +94,11 @@ def test_it_goes_if_a_refusal_quotes_it_as_being_there_already(refusal, makes_wa
     outcome = stack.apply(stack.plan(upstream("a2", ["x", "y"], sized("disk"))))
     assert (not outcome.errored, "delete disk" in fates(stack)) == (makes_way, makes_way)
     assert outcome.diagnostics[-1].detail.endswith("-replace=fake_loose.disk") != makes_way
+
+
+def test_an_old_quota_goes_if_a_write_that_its_value_needs_is_refused(monkeypatch):
+    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_quota", SCHEMAS.resources["managed"]["fake_loose"])
+    stack = started(upstream("a1", ["x"], sized("cap", "quota")))
+    stack.cloud.refuse = lambda _operation, name: name == "y" and stack.cloud.named("cap")
+    stack.converge(upstream("a2", ["x", "y"], sized("cap", "quota")))
+    assert fates(stack) == ["delete cap", "create y", "update site", "create cap"]

@@ -65,3 +65,11 @@ def test_a_protected_gate_is_refused_beside_a_delete_that_cascades(cascade):
 
     stack = started(files("a1") + thing("named", "extension", drop_cascade=cascade))
     assert errors(stack.plan(files("a2"))) == (["Instance cannot be destroyed"] if cascade == "true" else [])
+
+
+def test_an_object_with_a_held_echo_is_restored_if_a_delete_cascades_to_it():
+    held = thing("named", "function", size=1)
+    stack = started(held + thing("named", "extension", drop_cascade="true"))
+    stack.cloud.named("function")["owner"] = stack.cloud.named("extension")["uid"]
+    stack.converge(held)
+    assert fates(stack) == ["delete extension", "create function"]

@@ -159,12 +159,12 @@ class ApplyRules:
                 return
             writing = self._writing.pop(address, (Action.UPDATE, NULL))
             action, wanted = writing if step.kind == "write" else (Action.DELETE, NULL)
-            await self._decisions.make_way(change, stored, error, action, wanted)
+            waiting = list(self._early_gates.waiting_for(address.block, change.provider))
+            await self._decisions.make_way(change, stored, error, (action, wanted), waiting)
             if "order" in self._on:
                 await self._retries.refused(step, change, stored, error)
             if action is Action.CREATE:
-                cause = "an object which Terraform would have destroyed is in the way"
-                suggest_replacing(error, cause, self._early_gates.waiting_for(address.block, change.provider))
+                suggest_replacing(error, "an object which Terraform would have destroyed is in the way", waiting)
                 raise
             if action is Action.UPDATE:
                 if await self._shared_updates.release(change, stored):
@@ -213,6 +213,7 @@ class ApplyRules:
                 # Terraform would have made a gated object again, so one that was kept must outlast what it depended on.
                 ended = {str(a.block) for a in apply.outcome.destroyed if a.deposed or a not in self._gates.replacing}
                 types = {a.resource.type for a in apply.outcome.destroyed}
+                waiting.update(a for a in apply.outcome.kept if self._decisions.was_overtaken(apply.plan.changes[a]))
                 waiting.update(
                     a
                     for a in apply.outcome.kept
@@ -322,7 +323,7 @@ class ApplyRules:
                 self._retries.begins(change)
         if change.action in (Action.NOOP, Action.UPDATE):
             await self._bystanders.write(change)
-        elif address in self._decisions.gone:
+        elif await self._decisions.is_gone(change):
             await self._rereads.make_again(change)
         else:
             creating = change.action is Action.CREATE or address in self._gates.replacing
@@ -340,6 +341,6 @@ class ApplyRules:
         await self._read_backs.catch_up()
         await self._apply.managed.delete(change)
         self._rereads.deleted()
-        self._decisions.deleted_through.add(change.provider.canonical)
+        self._decisions.deleted_through[change.provider.canonical] += 1
         if takes_others:
             self._apply.applied.replaced.add(address)

@@ -12,6 +12,7 @@ from standfast.diagnostics import Error
 from standfast.engine.nodes import Node
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
+from standfast.engine.rules.reach import cascades, may_be_one
 from standfast.engine.schedule.digraph import reachable
 from standfast.language.schema.paths import sensitive_paths
 from standfast.language.values.compare import same
@@ -175,18 +176,19 @@ class Children:
         return found
 
     def lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
-        """Those whose provider is configured from the parent and, if its delete cascades, those that a shift keeps."""
+        """Those whose provider is configured from the parent, and the spared ones that its delete may take."""
         change = self._changes[parent]
-        if self._shifted and change.destroys and cascades(change):
-            yield from (it.address for it in self._shifted if it.provider == change.provider and it is not change)
+        if self._spared and change.destroys:
+            beside, any_of_them = (it for it in self._spared if it.provider == change.provider), cascades(change)
+            yield from (it.address for it in beside if it is not change and (any_of_them or may_be_one(it, change)))
         for provider, objects in self._by_source.get(parent.block, {}).items():
             if self._is_home(change, provider):
                 yield from objects
 
     @cached_property
-    def _shifted(self) -> list[Change]:
+    def _spared(self) -> list[Change]:
         """Terraform would make these anew."""
-        return [change for change in self._staying if change.spared and change.moved_from]
+        return [change for change in self._staying if change.spared]
 
     @cached_property
     def _by_source(self) -> dict[ConfigResource, dict[ProviderConfig, list[Instance]]]:
@@ -224,12 +226,6 @@ class Children:
         if not unknown or not all(overlaps(path, secret) for path in unknown):
             return True
         return not (is_local(phase, parent.provider) or any(o.subject == address for o in origins_of(settings)))
-
-
-def cascades(change: Change) -> bool:
-    """Whether its delete may take objects that do not name it."""
-    flags = (name for name, value in (parts(unmark_deep(change.before)[0]) or {}).items() if value is True)
-    return any("cascade" in str(name).split("_") for name in flags)
 
 
 def _keys(address: Instance) -> tuple[Key, ...]:

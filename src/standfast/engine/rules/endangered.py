@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
@@ -10,11 +9,9 @@ from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import Diagnostic
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import Children, cascades, is_local, is_outside_the_state
+from standfast.engine.rules.children import Children, is_local, is_outside_the_state
+from standfast.engine.rules.reach import may_take
 from standfast.engine.rules.scripts import has_destroy_script, has_script, may_undo_work, runs_a_script
-from standfast.language.values.marks import unmark_deep
-from standfast.providers.lifecycle.difference import strings
-from standfast.providers.lifecycle.resource_object import plain_id
 from standfast.state.model import State
 
 
@@ -64,7 +61,7 @@ class Endangered:
             change = self._changes[address]
             related = change.provider.provider == going.provider.provider and not is_local(phase, going.provider)
             scripted = change.gate and has_script(block) and may_undo_work(phase, going)
-            reached = change.provider == going.provider and _may_take(going, change)
+            reached = change.provider == going.provider and may_take(going, change)
             if reached or ((related or scripted) and self._depends_on(address, parent)):
                 yield address
 
@@ -87,30 +84,3 @@ class Endangered:
             "prevent_destroy. If you know that the object would last, apply that change first with -target."
         )
         return Diagnostic("Instance cannot be destroyed", detail, self._blocks[address].range, address=str(address))
-
-
-def _may_take(going: Change, other: Change) -> bool:
-    return cascades(going) or _may_be_one(going, other) or not _roots(other).isdisjoint(_defined_by(going))
-
-
-def _roots(change: Change) -> set[str]:
-    """The first part of each of its paths: a mount in "shop/keys/main", or a group in "example.com/v1"."""
-    return {text.split("/")[0] for text in _texts(change) if "/" in text}
-
-
-def _defined_by(change: Change) -> set[str]:
-    """The words that it may be the root for. It is none for a path that it is under itself."""
-    id = plain_id(change.before) or ""
-    return {*_texts(change), *id.split("/")[-1:]} - _roots(change) - {""}
-
-
-def _texts(change: Change) -> list[str]:
-    return [text.strip("/") for text in strings(unmark_deep(change.before)[0])]
-
-
-def _may_be_one(one: Change, other: Change) -> bool:
-    """Two types may spell the id of one object differently, as in "shop/key" and "shop/data/key"."""
-    if one.address.resource.type == other.address.resource.type:
-        return False
-    short, long = sorted((re.split("[/:]", plain_id(change.before) or "") for change in (one, other)), key=len)
-    return len(short) > 1 and short[-1] == long[-1] and set(short) <= set(long)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Container, Iterable
 from functools import partial
 
 from standfast.addresses import Instance, ProviderConfig
 from standfast.diagnostics import Error, first_few, warning
 from standfast.engine.applying.apply import Apply
+from standfast.engine.applying.driver import NotYet
 from standfast.engine.applying.writer import Refused
 from standfast.engine.assessment import Assessment
 from standfast.engine.plan.events import Kept
@@ -22,6 +24,7 @@ from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.rereads import Rereads
 from standfast.engine.rules.scripts import undone_by
 from standfast.engine.schedule.schedule import Stall
+from standfast.engine.schedule.steps import WaitReason
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import NULL, Value
@@ -43,13 +46,18 @@ class Decisions:
             triggered,
         )
         # Gated objects that turned out to have vanished.
-        self.gone: set[Instance] = set()
+        self._gone: set[Instance] = set()
         # A delete may take more than its own object, as when two blocks make one grant.
-        self.deleted_through: set[ProviderConfig] = set()
+        self.deleted_through: Counter[ProviderConfig] = Counter()
+        # For each gate whose turn has come, how many deletes its provider had finished.
+        self._seen: dict[Instance, int] = {}
+        self._waited: set[Instance] = set()
 
     async def decide(self, change: Change) -> Action:
         """If nothing is to be done, the object is settled here."""
         apply, address = self._apply, change.address
+        self._wait_for_deletes(change)
+        self._seen[address] = self.deleted_through[change.provider.canonical]
         client = await apply.managed.client(change)
         current = apply.writer.current(client)
         assert current
@@ -59,7 +67,7 @@ class Decisions:
         if unread or after_a_script or apply.applied.replaced.upstream_of(address) or self._follows_an_update(address):
             found = await self._rereads.look(client, current)
             if found is None and self._rereads.may_make_again(client):
-                self.gone.add(address)
+                self._gone.add(address)
                 return Action.CREATE
             if found and not same(found.value, current.value):
                 apply.applied.disturbed.add(address)
@@ -85,6 +93,22 @@ class Decisions:
             await apply.managed.leave(client, change, assessment, arguments)
         return assessment.action
 
+    def was_overtaken(self, change: Change) -> bool:
+        """Whether its provider has deleted something since its gate's turn."""
+        deleted = self.deleted_through[change.provider.canonical]
+        return deleted > self._seen.get(change.address, deleted)
+
+    async def is_gone(self, change: Change) -> bool:
+        """At its write. An update may come after the delete of a parent that it lets go of, and that took it."""
+        address = change.address
+        if address not in self._gone and address not in self._gates.replacing and self.was_overtaken(change):
+            client = await self._apply.managed.client(change)
+            current = self._apply.writer.current(client)
+            if current and await self._rereads.look(client, current) is None and self._rereads.may_make_again(client):
+                self._gone.add(address)
+                self._apply.outcome.kept[:] = [other for other in self._apply.outcome.kept if other != address]
+        return address in self._gone
+
     async def resolve(self, stall: Stall) -> None:
         apply, plan = self._apply, self._apply.plan
         situation = Situation(
@@ -97,14 +121,24 @@ class Decisions:
             apply.schedule.halt()
 
     async def make_way(
-        self, change: Change, stored: StoredObject | None, error: Refused, action: Action, wanted: Value
+        self,
+        change: Change,
+        stored: StoredObject | None,
+        error: Refused,
+        write: tuple[Action, Value],
+        waiting: Iterable[Instance],
     ) -> None:
-        """If a gated object may be why the provider refused, replace it as Terraform would have, and try again."""
+        """If a gated object may be why the provider refused, replace it as Terraform would have, and try again.
+
+        `waiting` are the gated objects of its provider whose values need this write.
+        """
+        action, wanted = write
         apply, address, deleting = self._apply, change.address, action is Action.DELETE
         if apply.phase.run.stopping.is_set() or apply.schedule.halted:
             return
         children = [] if action is Action.CREATE else self._gates.may_have_blocked(change, deleting=deleting)
-        if children := children or self._gates.may_hold(change, wanted) or self._gates.named_in_conflict(change, error):
+        children = children or self._gates.may_hold(change, wanted) or self._gates.named_in_conflict(change, error)
+        if children := children or self._gates.governing(change, () if deleting else waiting):
             detail = (
                 f"The {action} of {address} failed, and is tried again after destroying "
                 f"what may be in its way: {first_few(list(map(str, children)), 5)}.\n\n{error.diagnostics[0].summary}"
@@ -115,6 +149,15 @@ class Decisions:
                 # A failed update may leave the new values in the state, and then there would be nothing to try again.
                 await apply.recorder.record({address: stored})
             raise retry
+
+    def _wait_for_deletes(self, change: Change) -> None:
+        """One that is under way may take the object, and its update would then fail."""
+        schedule, changes = self._apply.schedule, self._apply.plan.changes
+        running = (changes[address] for address in schedule.running if address in changes)
+        going = [it.address for it in running if it.action is Action.DELETE and it.provider == change.provider]
+        if going and change.address not in self._waited:
+            self._waited.add(change.address)
+            raise NotYet(schedule.barrier("delete", going), WaitReason.PRECAUTION)
 
     async def _reassess(self, address: Instance, arguments: Arguments) -> Assessment:
         client = await self._apply.managed.client(self._apply.plan.changes[address])

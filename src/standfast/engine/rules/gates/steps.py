@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from standfast.addresses import Instance
@@ -15,6 +15,7 @@ from standfast.engine.plan.model import Action, Change, Plan
 from standfast.engine.rules.children import Children, TextIndex, configurable, is_local, names_of
 from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.gates.namesakes import Namesakes, family_of
+from standfast.engine.rules.type_words import governs
 from standfast.engine.schedule.schedule import Schedule
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
@@ -99,6 +100,10 @@ class Gates:
             if (block := block_of(address.block)) and not block.prevent_destroy
         )
         return self._still_there(change, list(found))
+
+    def governing(self, change: Change, waiting: Iterable[Instance]) -> list[Instance]:
+        """After a refusal: those that may have caused it, as an old quota does that the same edit raises."""
+        return self._still_there(change, list(filter(governs, waiting)))
 
     @cached_property
     def _giving_up(self) -> dict[object, list[tuple[Instance, Path]]]:

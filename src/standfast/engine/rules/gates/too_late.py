@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 
@@ -11,6 +12,7 @@ from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import WORD, configurable, is_local
 from standfast.engine.rules.gates.reads import DoubtfulReads
+from standfast.engine.rules.reach import id_parts, may_be_one
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
@@ -32,7 +34,20 @@ def too_late(plan_pass: PlanPass) -> dict[Instance, str]:
         )
     for address, write in _before_a_write(phase, changes).items():
         found[address] = f"its destroy-time provisioner has to run before {write} is written"
+    for address, other in _deleted_anyway(phase, changes):
+        found[address] = f"it may be the same object as {other}, which is deleted"
     return found
+
+
+def _deleted_anyway(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
+    """No read is sure to show such a loss: a store with versions still lists a deleted entry."""
+    going = defaultdict(list)
+    for change in changes.values():
+        if change.action is Action.DELETE:
+            going[change.provider, id_parts(change)[-1]].append(change)
+    for change, _ in _deletable_gates(phase, changes) if going else ():
+        others = going.get((change.provider, id_parts(change)[-1]), ())
+        yield from ((change.address, other.address) for other in others if may_be_one(change, other))
 
 
 def _before_a_write(phase: Phase, changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:

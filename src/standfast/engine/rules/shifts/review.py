@@ -140,6 +140,9 @@ class _Review:
             return f"{original} belongs to {parent.address}, which is destroyed"
         if before.is_destroyed and not place.is_surely_destroyed and (parent := self._former_parent(before, place)):
             return f"{original} belongs to {parent.address}, whose name passes to another object"
+        protected = place.client.block and place.client.block.prevent_destroy
+        if original.block != place.address.block and protected and place.is_destroyed:
+            return f"{original} would be protected at {place.address}, and may have to be replaced"
         if original.block != place.address.block and str(place.address) in self._endangered:
             return f"{original} would be protected at {place.address}, and may be lost with an object that is destroyed"
         return ""
