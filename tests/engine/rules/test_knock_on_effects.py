@@ -220,7 +220,7 @@ def test_a_gated_object_that_a_new_script_has_removed_is_made_again():
 
 
 @pytest.mark.parametrize("upstream", [True, False])
-def test_a_protected_gate_that_waits_for_a_script_is_refused_until_that_has_run(upstream):
+def test_a_protected_gate_is_refused_until_a_script_has_run(upstream):
     def files(note, count):
         reset = scripted(f'resource "terraform_data" "reset" {{\n count = {count}\n}}\n')
         arguments = f'input = "{note}"\n depends_on = [{"terraform_data.reset" * upstream}]'
@@ -228,7 +228,7 @@ def test_a_protected_gate_that_waits_for_a_script_is_refused_until_that_has_run(
         return f'resource "terraform_data" "copy" {{\n {arguments}\n}}\n' + reset + disk
 
     stack, edited = started(files("a1", 0)), files("a2", 1)
-    assert errors(stack.plan(edited)) == ["Instance cannot be destroyed"] * upstream
+    assert errors(stack.plan(edited)) == ["Instance cannot be destroyed"]
     assert not stack.apply(stack.plan(edited, targets=(parse_target("terraform_data.reset"),))).errored
     stack.converge(edited)
     assert fates(stack) == []

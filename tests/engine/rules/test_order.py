@@ -555,3 +555,11 @@ def test_an_object_that_governs_others_goes_before_the_writes_that_its_successor
     stack.converge(thing(kind, "old", size=1))
     stack.converge(thing(kind, "old", size=2, depends_on="[fake_user.pod]") + thing("user", "pod"))
     assert fates(stack)[0] == first
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rename_waits_for_the_delete_of_the_object_whose_name_it_takes(seed):
+    stack = Stack(seed)
+    stack.converge(thing("tenant", "ann") + thing("tenant", "bob"))
+    stack.converge(thing("tenant", "ann").replace('name = "ann"', 'name = "bob"'), rules=["order"])
+    assert fates(stack) == ["delete bob", "update ann"]

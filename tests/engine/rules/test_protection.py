@@ -124,7 +124,7 @@ def test_the_error_for_an_import_hides_the_old_value_of_a_sensitive_argument():
     assert "parent is (sensitive value), and would be (sensitive value)" in error.detail
 
 
-TAKING = ["shop/key", "shop/v2/data/key", "shop/", "sys/shop"]
+TAKING = ["shop/key", "shop/v2/data/key", "shop/", "sys/shop", "data"]
 
 
 @pytest.mark.parametrize("path", [*TAKING, "blog/key", "shop/other"])
@@ -158,3 +158,20 @@ def test_a_protected_gate_that_names_one_instance_outlasts_the_others():
     stack = started(files("a1", '["red", "blue"]'))
     stack.converge(files("a2", '["red"]'))
     assert fates(stack) == ["update site", "delete blue"]
+
+
+def test_so_it_is_if_a_parent_that_it_names_is_deleted_through_another_alias():
+    alias = 'provider "fake" { alias = "admin" }\n'
+    stack = started(alias + thing("named", "shop", provider="fake.admin"))
+    stack.converge(alias + thing("named", "shop", provider="fake.admin") + behind_a_gate("a1", parent='"shop"'))
+    assert errors(stack.plan(alias + behind_a_gate("a2", parent='"shop"'))) == REFUSED
+
+
+@pytest.mark.parametrize(("when", "refused"), [("create", False), ("destroy", True)])
+def test_only_a_create_time_provisioner_may_run_behind_a_protected_gate(when, refused):
+    def files(note):
+        script = f'provisioner "local-exec" {{\n when = {when}\n command = "true"\n}}\n'
+        arguments = f'triggers_replace = "{note}"\n depends_on = [fake_named.db]\n'
+        return behind_a_gate(note) + f'resource "terraform_data" "job" {{\n {arguments}{script}}}\n'
+
+    assert bool(errors(started(files("a1")).plan(files("a2")))) == refused

@@ -9,9 +9,12 @@ from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import Diagnostic
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import Children, is_local, is_outside_the_state
-from standfast.engine.rules.reach import may_take
-from standfast.engine.rules.scripts import has_destroy_script, has_script, may_undo_work, runs_a_script
+from standfast.engine.removals import Removals
+from standfast.engine.rules.children import Children, is_local, is_outside_the_state, names_of
+from standfast.engine.rules.reach import cascades, id_parts, may_be_one
+from standfast.engine.rules.scripts import has_script, may_undo_work, runs_a_script
+from standfast.language.values.marks import unmark_deep
+from standfast.providers.lifecycle.difference import strings
 from standfast.state.model import State
 
 
@@ -41,28 +44,41 @@ class Endangered:
                         yield self._refusal(child, f"{causes[child]} is destroyed")
 
     def by_scripts(self) -> Iterator[Diagnostic]:
-        """An error for each gated one that waits for a script: no plan shows what a script removes."""
+        """An error for each gated or moved one while a script runs: no plan shows what a script removes."""
         phase, changes = self._phase, self._changes
-        gated = [a for a in self._blocks if changes[a].gate and is_outside_the_state(phase, a.block)]
-        scripts = {a.block: a for a, change in changes.items() if self._runs_a_provisioner(change)} if gated else {}
-        for address in gated:
-            if upstream := scripts.keys() & phase.graph.ancestors(address.block):
-                script = scripts[min(upstream, key=str)]
-                yield self._refusal(address, f"the provisioner of {script} runs")
+        kept = [a for a in self._blocks if changes[a].gate or changes[a].moved_from]
+        scripted = [change for change in changes.values() if self._runs_a_provisioner(change)] if kept else []
+        for address in (a for a in kept if is_outside_the_state(phase, a.block)):
+            # A create-time provisioner that depends on the object counts on finding it.
+            others = (it for it in scripted if it.address.block != address.block)
+            if script := next((it for it in others if not self._builds_on(it, address)), None):
+                yield self._refusal(address, f"the provisioner of {script.address} runs")
 
     def _runs_a_provisioner(self, change: Change) -> bool:
-        block = self._phase.configuration.block(change.address.block)
-        return runs_a_script(self._phase, change) or (change.destroys and has_destroy_script(block))
+        return runs_a_script(self._phase, change) or self._runs_a_destroy_script(change)
+
+    def _runs_a_destroy_script(self, change: Change) -> bool:
+        block = change.address.block
+        holder = self._phase.configuration.block(block) or self._removals.covering(block)
+        return change.destroys and any(each.when == "destroy" for each in (holder.provisioners if holder else ()))
+
+    def _builds_on(self, scripted: Change, address: Instance) -> bool:
+        depends = address.block in self._phase.graph.ancestors(scripted.address.block)
+        return depends and not self._runs_a_destroy_script(scripted)
+
+    @cached_property
+    def _removals(self) -> Removals:
+        return Removals(self._phase.configuration)
 
     def _lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
         """Those that its delete may reach, though they hold none of its names."""
         phase, going = self._phase, self._changes[parent]
         for address, block in self._blocks.items():
             change = self._changes[address]
+            # Two configurations of a provider may lead to one server.
             related = change.provider.provider == going.provider.provider and not is_local(phase, going.provider)
             scripted = change.gate and has_script(block) and may_undo_work(phase, going)
-            reached = change.provider == going.provider and may_take(going, change)
-            if reached or ((related or scripted) and self._depends_on(address, parent)):
+            if (related and _may_take(going, change)) or ((related or scripted) and self._depends_on(address, parent)):
                 yield address
 
     def _depends_on(self, child: Instance, parent: Instance) -> bool:
@@ -84,3 +100,30 @@ class Endangered:
             "prevent_destroy. If you know that the object would last, apply that change first with -target."
         )
         return Diagnostic("Instance cannot be destroyed", detail, self._blocks[address].range, address=str(address))
+
+
+def _may_take(going: Change, other: Change) -> bool:
+    names = {text.strip("/") for text in names_of(going)} | {id_parts(going)[-1]}
+    is_inside = not names.isdisjoint(_containers(other)) or not _roots(other).isdisjoint(_defined_by(going))
+    return is_inside or cascades(going) or may_be_one(going, other)
+
+
+def _containers(change: Change) -> set[str]:
+    """Its strings, and each part of those that are paths, but for its own name at the end."""
+    own = {*names_of(change), id_parts(change)[-1]}
+    paths = (text.split("/") for text in _texts(change))
+    return {part for *above, last in paths for part in (above if last in own else [*above, last])} - {""}
+
+
+def _roots(change: Change) -> set[str]:
+    """The first part of each of its paths: a mount in "shop/keys/main", or a group in "example.com/v1"."""
+    return {text.split("/")[0] for text in _texts(change) if "/" in text}
+
+
+def _defined_by(change: Change) -> set[str]:
+    """The words that it may be the root for. It is none for a path that it is under itself."""
+    return set(_texts(change)) - _roots(change) - {""}
+
+
+def _texts(change: Change) -> list[str]:
+    return [text.strip("/") for text in strings(unmark_deep(change.before)[0])]

@@ -6,26 +6,8 @@ import re
 
 from standfast.engine.plan.model import Change
 from standfast.language.values.marks import unmark_deep
-from standfast.providers.lifecycle.difference import parts, strings
+from standfast.providers.lifecycle.difference import parts
 from standfast.providers.lifecycle.resource_object import plain_id
-
-
-def may_take(going: Change, other: Change) -> bool:
-    return cascades(going) or may_be_one(going, other) or not _roots(other).isdisjoint(_defined_by(going))
-
-
-def _roots(change: Change) -> set[str]:
-    """The first part of each of its paths: a mount in "shop/keys/main", or a group in "example.com/v1"."""
-    return {text.split("/")[0] for text in _texts(change) if "/" in text}
-
-
-def _defined_by(change: Change) -> set[str]:
-    """The words that it may be the root for. It is none for a path that it is under itself."""
-    return {*_texts(change), id_parts(change)[-1]} - _roots(change) - {""}
-
-
-def _texts(change: Change) -> list[str]:
-    return [text.strip("/") for text in strings(unmark_deep(change.before)[0])]
 
 
 def may_be_one(one: Change, other: Change) -> bool:

@@ -19,6 +19,7 @@ from standfast.engine.rules.scripts import has_destroy_script
 from standfast.engine.rules.type_words import gives_rights
 from standfast.engine.schedule.steps import Job
 from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import part_at, strings, unknown_paths
 
 
@@ -44,6 +45,8 @@ class _Waits:
     def revised(self, job: Job, change: Change) -> Job:
         if job.writes and self._graph.paired(job.address.block) and not self._needs_other_keys(change):
             job = replace(job, by_instance=True)
+        if change.action is Action.UPDATE and (namesake := self._renamed_after(change)):
+            job = replace(job, successor_of=[*job.successor_of, namesake])
         if not job.deletes or job.create_before_destroy:
             return job
         # Run late, a destroy-time provisioner could undo any write.
@@ -54,6 +57,15 @@ class _Waits:
         if job.writes:
             return replace(job, awaits_inputs=not job.gated)
         return job if job.evicted else replace(job, let_go_by=self._letting_go(change))
+
+    def _renamed_after(self, update: Change) -> Instance | None:
+        """The deleted object whose name it takes. Terraform lets the two race."""
+        name = _name(update, update.after)
+        return self._deleted_names.get(name) if name and name != _name(update, update.before) else None
+
+    @cached_property
+    def _deleted_names(self) -> dict[object, Instance]:
+        return {_name(change, change.before): change.address for change in self._deleted}
 
     def _may_lose_right(self, replaced: Change) -> bool:
         """To a new input of its create. An input that it had before waits for the delete anyway."""
@@ -184,3 +196,8 @@ class _Waits:
             for _, text in settings(unmark_deep(change.before)[0]):
                 found[text].add(str(change.address.block))
         return found
+
+
+def _name(change: Change, value: Value) -> object:
+    name = part_at(unmark_deep(value)[0], ("name",))
+    return (change.provider, change.address.resource.type, name) if isinstance(name, str) else None
