@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
 from standfast.addresses import parse_target
@@ -304,3 +305,33 @@ def test_a_kept_object_that_goes_with_the_parent_that_it_lets_go_of_is_made_agai
     stack.cloud.named("extension")["owner"] = stack.cloud.named("old")["uid"]
     stack.converge(site("a2", sized("extension", "clinger", note='"moved"')))
     assert stack.cloud.names() == ["extension", "site"]
+
+
+@pytest.mark.parametrize("lifecycle", [None, "prevent_destroy = true"])
+def test_a_gated_object_is_not_lost_to_its_twin_under_another_alias(lifecycle):
+    def files(note):
+        policy = block("named", "new", name=LETTER, provider="fake.app")
+        return site(
+            note, 'provider "fake" { alias = "app" }\n', policy[:-2] + f"lifecycle {{ {lifecycle or ''} }}\n}}\n"
+        )
+
+    stack = started(files("a1"))
+    twin = replace(
+        stack.state.objects[at("fake_named.new")], provider=stack.state.objects[at("fake_loose.site")].provider
+    )
+    stack.state.objects[at("fake_named.old")] = replace(twin, private=b"", dependencies=())
+    plan = stack.plan(files("a2"))
+    assert plan.errored == bool(lifecycle)
+    assert plan.errored or not stack.apply(plan).errored
+    assert stack.cloud.names() == ["a", "site"]
+
+
+@pytest.mark.parametrize(
+    "note", ["sensitive(X)", "sensitive(jsonencode({ user = local.users[count.index], password = X }))"]
+)
+def test_a_moved_object_does_not_get_the_secret_that_stays_at_its_new_index(note):
+    def files(members):
+        secret = note.replace("X", '"slot-${count.index}"')
+        return given(members) + block("named", "role", count=COUNT, name="local.users[count.index]", note=secret)
+
+    assert not moved(started(files(["ann", "bob", "cy"])).plan(files(["ann", "cy"])))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from standfast.addresses import parse_instance as at
 from standfast.language.schema.model import AttributeSchema, BlockSchema, ResourceSchema
 from standfast.language.values.types import BOOL
 from tests.engine.rules.test_gates import started
@@ -73,3 +74,13 @@ def test_an_object_with_a_held_echo_is_restored_if_a_delete_cascades_to_it():
     stack.cloud.named("function")["owner"] = stack.cloud.named("extension")["uid"]
     stack.converge(held)
     assert fates(stack) == ["delete extension", "create function"]
+
+
+@pytest.mark.parametrize(("flag", "other", "gated"), [("true", 1, True), ("true", 0, False), ("false", 0, True)])
+def test_what_is_never_read_has_no_gate_while_its_provider_destroys_something(flag, other, gated):
+    def files(note, other):
+        call = thing("named", "call", size="length(fake_named.site.token)", disable_read=flag)
+        return thing("named", "site", note=f'"{note}"') + thing("named", "other", count=other) + call
+
+    change = started(files("a1", 1)).plan(files("a2", other)).changes[at("fake_named.call")]
+    assert bool(change.gate) == gated

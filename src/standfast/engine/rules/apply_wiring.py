@@ -341,6 +341,6 @@ class ApplyRules:
         await self._read_backs.catch_up()
         await self._apply.managed.delete(change)
         self._rereads.deleted()
-        self._decisions.deleted_through[change.provider.canonical] += 1
+        self._decisions.deleted_through[change.provider.provider] += 1
         if takes_others:
             self._apply.applied.replaced.add(address)

@@ -179,8 +179,11 @@ class Children:
         """Those whose provider is configured from the parent, and the spared ones that its delete may take."""
         change = self._changes[parent]
         if self._spared and change.destroys:
-            beside, any_of_them = (it for it in self._spared if it.provider == change.provider), cascades(change)
-            yield from (it.address for it in beside if it is not change and (any_of_them or may_be_one(it, change)))
+            beside = (
+                it for it in self._spared if it.provider.provider == change.provider.provider and it is not change
+            )
+            any_of_them = cascades(change)
+            yield from (it.address for it in beside if any_of_them or may_be_one(it, change))
         for provider, objects in self._by_source.get(parent.block, {}).items():
             if self._is_home(change, provider):
                 yield from objects

@@ -11,7 +11,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.removals import Removals
 from standfast.engine.rules.children import Children, is_local, is_outside_the_state, names_of
-from standfast.engine.rules.reach import cascades, id_parts, may_be_one
+from standfast.engine.rules.reach import cascades, has_same_id, id_parts, may_be_one
 from standfast.engine.rules.scripts import has_script, may_undo_work, runs_a_script
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import strings
@@ -75,7 +75,6 @@ class Endangered:
         phase, going = self._phase, self._changes[parent]
         for address, block in self._blocks.items():
             change = self._changes[address]
-            # Two configurations of a provider may lead to one server.
             related = change.provider.provider == going.provider.provider and not is_local(phase, going.provider)
             scripted = change.gate and has_script(block) and may_undo_work(phase, going)
             if (related and _may_take(going, change)) or ((related or scripted) and self._depends_on(address, parent)):
@@ -105,7 +104,7 @@ class Endangered:
 def _may_take(going: Change, other: Change) -> bool:
     names = {text.strip("/") for text in names_of(going)} | {id_parts(going)[-1]}
     is_inside = not names.isdisjoint(_containers(other)) or not _roots(other).isdisjoint(_defined_by(going))
-    return is_inside or cascades(going) or may_be_one(going, other)
+    return is_inside or cascades(going) or may_be_one(going, other) or has_same_id(going, other)
 
 
 def _containers(change: Change) -> set[str]:

@@ -1,11 +1,16 @@
-"""What a delete may take besides its own object, through the same provider, though nothing names that object."""
+"""What a delete may take besides its own object, though nothing names that object.
+
+Two configurations of a provider may lead to one server, so what counts here is the provider.
+"""
 
 from __future__ import annotations
 
 import re
 
 from standfast.engine.plan.model import Change
+from standfast.engine.rules.naming import kind_of
 from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import parts
 from standfast.providers.lifecycle.resource_object import plain_id
 
@@ -18,11 +23,26 @@ def may_be_one(one: Change, other: Change) -> bool:
     return len(short) > 1 and short[-1] == long[-1] and set(short) <= set(long)
 
 
+def has_same_id(one: Change, other: Change) -> bool:
+    """Two blocks may declare one object, or have namesakes on two servers."""
+    same_kind = kind_of(one.address) == kind_of(other.address)
+    return same_kind and bool(plain_id(one.before)) and plain_id(one.before) == plain_id(other.before)
+
+
+def is_never_read(before: Value) -> bool:
+    """Whether a flag tells its provider not to read it, so that its loss would never show."""
+    return any(words[0] in ("disable", "skip") and words[-1] == "read" for words in _flags(before))
+
+
 def id_parts(change: Change) -> list[str]:
     return re.split("[/:]", plain_id(change.before) or "")
 
 
 def cascades(change: Change) -> bool:
     """Whether its delete may take whatever depends on it."""
-    flags = (name for name, value in (parts(unmark_deep(change.before)[0]) or {}).items() if value is True)
-    return any("cascade" in str(name).split("_") for name in flags)
+    return any("cascade" in words for words in _flags(change.before))
+
+
+def _flags(value: Value) -> list[list[str]]:
+    """The words of each flag that is on."""
+    return [str(name).split("_") for name, part in (parts(unmark_deep(value)[0]) or {}).items() if part is True]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from functools import partial
 
-from standfast.addresses import Instance, ProviderConfig
+from standfast.addresses import Instance, ProviderAddress
 from standfast.diagnostics import Error, first_few, warning
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import NotYet
@@ -47,8 +47,8 @@ class Decisions:
         )
         # Gated objects that turned out to have vanished.
         self._gone: set[Instance] = set()
-        # A delete may take more than its own object, as when two blocks make one grant.
-        self.deleted_through: Counter[ProviderConfig] = Counter()
+        # A delete may take more than its own object, as when two blocks make one grant, even under two aliases.
+        self.deleted_through: Counter[ProviderAddress] = Counter()
         # For each gate whose turn has come, how many deletes its provider had finished.
         self._seen: dict[Instance, int] = {}
         self._waited: set[Instance] = set()
@@ -57,12 +57,12 @@ class Decisions:
         """If nothing is to be done, the object is settled here."""
         apply, address = self._apply, change.address
         self._wait_for_deletes(change)
-        self._seen[address] = self.deleted_through[change.provider.canonical]
+        self._seen[address] = self.deleted_through[change.provider.provider]
         client = await apply.managed.client(change)
         current = apply.writer.current(client)
         assert current
         # Terraform would make it again now, so it must have outlasted all that has happened since it was read.
-        unread = not apply.plan.options.refresh or change.provider.canonical in self.deleted_through
+        unread = not apply.plan.options.refresh or change.provider.provider in self.deleted_through
         after_a_script = apply.writer.provisioners_begun > 0
         if unread or after_a_script or apply.applied.replaced.upstream_of(address) or self._follows_an_update(address):
             found = await self._rereads.look(client, current)
@@ -95,7 +95,7 @@ class Decisions:
 
     def was_overtaken(self, change: Change) -> bool:
         """Whether its provider has deleted something since its gate's turn."""
-        deleted = self.deleted_through[change.provider.canonical]
+        deleted = self.deleted_through[change.provider.provider]
         return deleted > self._seen.get(change.address, deleted)
 
     async def is_gone(self, change: Change) -> bool:
@@ -154,7 +154,8 @@ class Decisions:
         """One that is under way may take the object, and its update would then fail."""
         schedule, changes = self._apply.schedule, self._apply.plan.changes
         running = (changes[address] for address in schedule.running if address in changes)
-        going = [it.address for it in running if it.action is Action.DELETE and it.provider == change.provider]
+        deletes = (it for it in running if it.action is Action.DELETE)
+        going = [it.address for it in deletes if it.provider.provider == change.provider.provider]
         if going and change.address not in self._waited:
             self._waited.add(change.address)
             raise NotYet(schedule.barrier("delete", going), WaitReason.PRECAUTION)
@@ -189,7 +190,8 @@ class Decisions:
         for parent in map(apply.plan.changes.__getitem__, apply.applied.replaced.all_upstream_of(address)):
             # An object that was inside its parent, and still reads as there, is one that its provider does not read.
             inside = isinstance(id, str) and any(f"/{name}/" in f"/{id}" for name in names_of(parent))
-            if inside and parent.provider == change.provider and not is_local(apply.phase, parent.provider):
+            related = parent.provider.provider == change.provider.provider
+            if inside and related and not is_local(apply.phase, parent.provider):
                 return True
         return False
 

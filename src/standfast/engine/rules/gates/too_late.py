@@ -12,7 +12,7 @@ from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import WORD, configurable, is_local
 from standfast.engine.rules.gates.reads import DoubtfulReads
-from standfast.engine.rules.reach import id_parts, may_be_one
+from standfast.engine.rules.reach import id_parts, is_never_read, may_be_one
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
@@ -36,7 +36,17 @@ def too_late(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"its destroy-time provisioner has to run before {write} is written"
     for address, other in _deleted_anyway(phase, changes):
         found[address] = f"it may be the same object as {other}, which is deleted"
+    for address, other in _lost_unseen(phase, changes):
+        found[address] = f"it is never read, so nothing would show if it were lost with {other}"
     return found
+
+
+def _lost_unseen(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
+    """The gated objects that are never read, if their provider has lost another object or may destroy one."""
+    unread = {it.address: it for it, _ in _deletable_gates(phase, changes) if is_never_read(it.before)}
+    others = (it for address, it in changes.items() if unread and address not in unread)
+    going = {it.provider.provider: it.address for it in others if it.destroys or it.was_gone}
+    return ((address, going[it.provider.provider]) for address, it in unread.items() if it.provider.provider in going)
 
 
 def _deleted_anyway(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
@@ -44,9 +54,9 @@ def _deleted_anyway(phase: Phase, changes: Mapping[Instance, Change]) -> Iterato
     going = defaultdict(list)
     for change in changes.values():
         if change.action is Action.DELETE:
-            going[change.provider, id_parts(change)[-1]].append(change)
+            going[change.provider.provider, id_parts(change)[-1]].append(change)
     for change, _ in _deletable_gates(phase, changes) if going else ():
-        others = going.get((change.provider, id_parts(change)[-1]), ())
+        others = going.get((change.provider.provider, id_parts(change)[-1]), ())
         yield from ((change.address, other.address) for other in others if may_be_one(change, other))
 
 

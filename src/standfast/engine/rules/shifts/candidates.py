@@ -12,6 +12,7 @@ from standfast.engine.namespace import Namespace
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place
+from standfast.engine.rules.reach import is_never_read
 from standfast.engine.rules.scripts import has_script
 from standfast.engine.rules.shifts.names import Match, name_matches
 from standfast.engine.rules.shifts.rows import Repeat
@@ -94,8 +95,7 @@ def _is_a_request(place: Place) -> bool:
     generated = (name for name, each in attributes.items() if each.computed and name != "id")
     if issues_credentials(place.address) and not all(is_empty(place.stored((name,))) for name in generated):
         return True
-    flags = (name.split("_") for name in attributes if place.stored((name,)) is True)
-    return any(words[0] in ("disable", "skip") and words[-1] == "read" for words in flags)
+    return is_never_read(place.stored(()))
 
 
 def overrules_moved_block(old: Instance, new: Instance, declared: Mapping[Instance, Instance]) -> bool:

@@ -14,6 +14,7 @@ from standfast.engine.planning.place import Place, texts
 from standfast.engine.rules.children import TextIndex, is_local, names_given_up, names_of
 from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.left_out import left_out
+from standfast.engine.rules.likeness import document
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.shifts.candidates import ignored_paths
 from standfast.engine.rules.shifts.handover import handed_over
@@ -22,7 +23,7 @@ from standfast.engine.rules.shifts.names import names_in_place
 from standfast.engine.rules.shifts.trial import Made, Trial
 from standfast.engine.schedule.digraph import components
 from standfast.language.values.compare import same
-from standfast.language.values.marks import unmark_deep
+from standfast.language.values.marks import split_marks, unmark_deep
 from standfast.language.values.model import Null, Value, is_known
 from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.difference import differing_paths, is_empty, overlaps, part_at, scalars, strings
@@ -241,7 +242,7 @@ def _belongs_to_address(place: Place, occupant: Place, path: Path, row: RowMove)
     wanted, member = place.configured(path), row.member
     # A part of a document or of a longer string may say so too, as the user beside a password does.
     there, own = (member.words_in(each.stored(path)) for each in (occupant, place))
-    if member.own & member.words_in(wanted) & there - own:
+    if member.own & member.words_in(wanted) & there - own or _gets_its_secret(place, occupant, path):
         return True
     if not (asked := texts(wanted)) or asked != texts(occupant.stored(path)) or asked == texts(place.stored(path)):
         return False
@@ -249,6 +250,17 @@ def _belongs_to_address(place: Place, occupant: Place, path: Path, row: RowMove)
     names = naming_of(occupant.client.schema.block, occupant.current.value).names
     identified = row.named or row.by_ip
     return not identified or path in (*names, ("name",)) or bool(member.words_in(wanted) & member.own)
+
+
+def _gets_its_secret(place: Place, occupant: Place, path: Path) -> bool:
+    """Whoever knew the secret of the object at the new address could open this one, whatever its name."""
+
+    def contents(value: Value) -> set[str]:
+        return {inner for text in strings(value) for inner in strings(document(text) or text) if inner}
+
+    if not overlaps(path, split_marks(occupant.change.before)[1]):
+        return False
+    return bool(contents(place.configured(path)) & contents(occupant.stored(path)) - contents(place.stored(path)))
 
 
 def _named_for_another(place: Place, row: RowMove) -> bool:
