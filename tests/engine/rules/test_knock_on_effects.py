@@ -9,7 +9,7 @@ from standfast.addresses import parse_instance as at
 from standfast.addresses import parse_target
 from tests.engine.rules.test_gates import DATABASE, LETTER, refusing, site, sized, vanished
 from tests.engine.rules.test_rows import COUNT, block, given, moved, started
-from tests.support.fake_cloud import FakeProvider, actions, errors, fates, thing
+from tests.support.fake_cloud import FakeProvider, Stack, actions, errors, fates, thing
 
 CLIENTS = block(
     "named", "client", count=COUNT, name="local.users[count.index]", note='"${local.users[count.index]}-key"'
@@ -335,3 +335,25 @@ def test_a_moved_object_does_not_get_the_secret_that_stays_at_its_new_index(note
         return given(members) + block("named", "role", count=COUNT, name="local.users[count.index]", note=secret)
 
     assert not moved(started(files(["ann", "bob", "cy"])).plan(files(["ann", "cy"])))
+
+
+def numbered(note, members):
+    port = '"${fake_loose.site.token}-${count.index}"'
+    return given(members) + site(note, block("named", "it", count=COUNT, name="local.users[count.index]", note=port))
+
+
+def test_objects_that_would_swap_an_unknown_made_from_the_index_do_not_move():
+    assert not moved(started(numbered("a1", ["ann", "bob"])).plan(numbered("a2", ["bob", "ann"])))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_chain_of_such_unknowns_is_passed_on_in_order(seed):
+    stack = Stack(seed)
+    stack.converge(numbered("a1", ["ann", "bob", "cy", "dan"]))
+    stack.converge(numbered("a2", ["bob", "cy", "dan"]))
+    assert [fate for fate in fates(stack) if fate != "update site"] == [
+        "delete ann",
+        "update bob",
+        "update cy",
+        "update dan",
+    ]

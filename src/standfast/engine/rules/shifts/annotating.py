@@ -13,9 +13,9 @@ from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action, Note
 from standfast.engine.rules.scripts import has_script
 from standfast.engine.rules.shifts.finder import any_string_moved
+from standfast.engine.rules.shifts.givers import givers
 from standfast.engine.rules.shifts.matching import LEFT
 from standfast.engine.rules.shifts.names import name_matches
-from standfast.engine.rules.shifts.review import givers
 from standfast.engine.rules.shifts.trial import Trial
 
 # A new object waits for no more deletes than this.
@@ -78,11 +78,11 @@ def _order(trial: Trial, evicted: Mapping[ConfigResource, list[Instance]]) -> No
     """A write waits for the object that still has the name, or the other value, which it is to take."""
     changing = {a: place for a, place in trial.last.places.items() if place.change.action is not Action.NOOP}
     moved = {now for original, now in trial.now.items() if not trial.was_gone(original)}
-    awaited = givers(trial.last.places.values() if moved else ())
+    awaited = givers(trial) if moved else {}
     for address, place in changing.items():
         if place.change.action is Action.CREATE:
             place.change.follows = tuple(evicted.get(address.block, ())[:_MOST_AWAITED])
-        place.change.follows += tuple(dict.fromkeys(other for other in awaited[address] if other in moved))
+        place.change.follows += tuple(dict.fromkeys(other for other in awaited.get(address, ()) if other in moved))
     for match in name_matches(changing).values() if any_string_moved(changing) else ():
         if match.source is not match.destination:
             match.destination.change.follows += (match.source.address,)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 
 from standfast.addresses import Instance, ProviderConfig
@@ -17,6 +17,7 @@ from standfast.engine.rules.left_out import left_out
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.shifts.candidates import ignored_paths
+from standfast.engine.rules.shifts.givers import givers
 from standfast.engine.rules.shifts.handover import handed_over
 from standfast.engine.rules.shifts.model import RowMove
 from standfast.engine.rules.shifts.names import names_in_place
@@ -26,7 +27,7 @@ from standfast.language.values.compare import same
 from standfast.language.values.marks import split_marks, unmark_deep
 from standfast.language.values.model import Null, Value, is_known
 from standfast.language.values.paths import Path, path_text
-from standfast.providers.lifecycle.difference import differing_paths, is_empty, overlaps, part_at, scalars, strings
+from standfast.providers.lifecycle.difference import differing_paths, is_empty, overlaps, part_at, strings
 
 
 def objections(trial: Trial) -> list[tuple[Made, str]]:
@@ -36,7 +37,7 @@ def objections(trial: Trial) -> list[tuple[Made, str]]:
     if errors := [d for d in trial.last.phase.diagnostics if has_errors([d])]:
         return [(trial.made[-1], f"planning them there fails: {errors[0].summary}")]
     review, evicted, found = _Review(trial), trial.evicted(), []
-    awaited, unplanned = givers(trial.last.places.values()), review.behind_redirected_provider()
+    awaited, unplanned = givers(trial), review.behind_redirected_provider()
     if unplanned:
         return [(trial.made[-1], f"the provider of {unplanned} may lead elsewhere after the move")]
     for made in trial.made:
@@ -75,21 +76,6 @@ def _keeps_a_dropped_value(trial: Trial, original: Instance) -> str:
         stored, place.client, configured=place.configured(()), before=place.stored(()), kept=kept, new=fresh
     )
     return f"{original} would keep its {name}, which is no longer configured" if name else ""
-
-
-def givers(places: Collection[Place]) -> dict[Instance, list[Instance]]:
-    """For each write, the objects that give up a value which it takes and which may be unique, such as a port."""
-    holders: dict[object, list[Place]] = defaultdict(list)
-    for place in places:
-        for path, value in scalars(place.stored(())):
-            holders[place.family, path, value].append(place)
-    found: dict[Instance, list[Instance]] = defaultdict(list)
-    for place in places:
-        for path, value in scalars(place.configured(())) if place.change.action is not Action.NOOP else ():
-            [holder, *others] = holders.get((place.family, path, value), [place])
-            if not others and holder is not place and holder.change.action is not Action.NOOP:
-                found[place.address] += [] if holder.configured(path) == value else [holder.address]
-    return found
 
 
 def _passed_round(
