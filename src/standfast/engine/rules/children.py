@@ -6,13 +6,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 
-from standfast.addresses import BUILT_IN, ConfigResource, Instance, Key, ModuleInstance, ProviderConfig
+from standfast.addresses import BUILT_IN, ConfigResource, Instance, Key, ModuleInstance, ProviderAddress, ProviderConfig
 from standfast.diagnostics import Error
 from standfast.engine.nodes import Node
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.reach import cascades, may_be_one
+from standfast.engine.rules.reach import cascades, id_parts, may_be_one
 from standfast.engine.schedule.digraph import reachable
 from standfast.language.schema.paths import sensitive_paths
 from standfast.language.values.compare import same
@@ -179,19 +180,22 @@ class Children:
         """Those whose provider is configured from the parent, and the spared ones that its delete may take."""
         change = self._changes[parent]
         if self._spared and change.destroys:
-            beside = (
-                it for it in self._spared if it.provider.provider == change.provider.provider and it is not change
-            )
-            any_of_them = cascades(change)
-            yield from (it.address for it in beside if any_of_them or may_be_one(it, change))
+            spared = self._spared.get(change.provider.provider, {})
+            twins = (it for it in spared.get(id_parts(change)[-1], ()) if may_be_one(it, change))
+            reached = chain(*spared.values()) if cascades(change) else twins
+            yield from (it.address for it in reached if it is not change)
         for provider, objects in self._by_source.get(parent.block, {}).items():
             if self._is_home(change, provider):
                 yield from objects
 
     @cached_property
-    def _spared(self) -> list[Change]:
-        """Terraform would make these anew."""
-        return [change for change in self._staying if change.spared]
+    def _spared(self) -> dict[ProviderAddress, dict[str, list[Change]]]:
+        """Those that Terraform would make anew, by provider and by the last part of their id."""
+        found: dict[ProviderAddress, dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
+        for change in self._staying:
+            if change.spared:
+                found[change.provider.provider][id_parts(change)[-1]].append(change)
+        return found
 
     @cached_property
     def _by_source(self) -> dict[ConfigResource, dict[ProviderConfig, list[Instance]]]:

@@ -50,7 +50,8 @@ class Answers:
     def _with_members(self, data: Instance, arguments: ObjectValue, last: Value) -> Value:
         """A listing gains and loses the names of the objects above it that are of the type that it lists."""
         above = self._graph.ancestors(data.block)
-        listed = [c for c in self._coming_or_going if c.address.block in above and _lists(data, arguments, c)]
+        of_its_type = (it for plural, it in self._coming_or_going.items() if f"{kind_of(data)}_".startswith(plural))
+        listed = [c for each in of_its_type for c in each if c.address.block in above and _agrees(arguments, c)]
         if not listed or not isinstance(last, ObjectValue):
             return last
         going = {name for change in listed if change.action is Action.DELETE for name in names_of(change)}
@@ -65,8 +66,13 @@ class Answers:
         return ObjectValue(found)
 
     @cached_property
-    def _coming_or_going(self) -> list[Change]:
-        return [change for change in self._changes.values() if change.action in (Action.CREATE, Action.DELETE)]
+    def _coming_or_going(self) -> dict[str, list[Change]]:
+        """By how the type of a data source that lists them starts."""
+        found = defaultdict(list)
+        for address, change in self._changes.items():
+            if change.action in (Action.CREATE, Action.DELETE):
+                found[f"{kind_of(address)}s_"].append(change)
+        return found
 
     @cached_property
     def _rewritten(self) -> dict[str, list[Change]]:
@@ -79,10 +85,8 @@ class Answers:
         return found
 
 
-def _lists(data: Instance, arguments: ObjectValue, change: Change) -> bool:
-    """Its type starts with the plural of the object's, and the two agree on the strings that both are given."""
-    if not f"{kind_of(data)}_".startswith(f"{kind_of(change.address)}s_"):
-        return False
+def _agrees(arguments: ObjectValue, change: Change) -> bool:
+    """Whether the object has the strings that the listing asks for, where it has such an argument."""
     value = unmark_deep(change.after if change.action is Action.CREATE else change.before)[0]
     pairs = ((asked, part_at(value, (name,))) for name, asked in arguments.items())
     return all(asked == own for asked, own in pairs if isinstance(asked, str) and isinstance(own, str))
