@@ -22,7 +22,6 @@ from standfast.engine.planning.plan_pass import PassInputs, PlanPass
 from standfast.engine.planning.reads import Reads
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.due import replace_if_due
-from standfast.engine.rules.gates.hidden_values import gates_behind_replacements, hiding_gates
 from standfast.engine.rules.gates.planning import Gating
 from standfast.engine.rules.protection.checks import refusals, with_protection
 from standfast.engine.rules.rounds.earlier import Earlier, prepare
@@ -232,7 +231,7 @@ class PlanRules:
         definite: set[Instance] = set()
         last, open_with_gates = await run(definite)
         still_open = open_with_gates
-        while not (culprits := hiding_gates(last, last.unknown_repetitions)) <= definite:
+        while not (culprits := _behind_unknown_counts(last)) <= definite:
             definite = definite | culprits
             last, still_open = await run(definite)
         return (await run(set()))[0] if definite and still_open and still_open >= open_with_gates else last
@@ -260,12 +259,12 @@ class PlanRules:
                 continue
             possible = self._possible_blockers(last)
             comparable = not self._earlier and not has_errors(last.phase.diagnostics)
-            hiding = comparable and gates_behind_replacements(last)
+            hiding = comparable and _behind_replacements(last, ())
             if (possible or hiding) and self._terraform_destroys is None:
                 self._terraform_destroys = await self._destroyed_without_rules()
                 continue  # The pass that is kept has to be the last to run.
             origins, destroyed = last.inventory.origins, self._terraform_destroys or ()
-            if hiding and (costly_gates := gates_behind_replacements(last, destroyed) - forced.keys()):
+            if hiding and (costly_gates := _behind_replacements(last, destroyed) - forced.keys()):
                 why = "it differs from a new object in a value for which another would have to be replaced"
                 forced |= dict.fromkeys(costly_gates, why)
                 continue
@@ -362,6 +361,22 @@ class _PassRules:
             # Its address is configured, so it no longer waits for a delete.
             decision.current = replace(current, left_with=()) if current.left_with else current
         return decision
+
+
+def _behind_unknown_counts(plan_pass: PlanPass) -> set[Instance]:
+    if not plan_pass.unknown_repetitions:
+        return set()
+    from standfast.engine.rules.gates.hidden_values import hiding_gates
+
+    return hiding_gates(plan_pass, plan_pass.unknown_repetitions)
+
+
+def _behind_replacements(plan_pass: PlanPass, excepted: Iterable[Instance]) -> set[Instance]:
+    if not any(change.gate for change in plan_pass.changes.values()):
+        return set()
+    from standfast.engine.rules.gates.hidden_values import gates_behind_replacements
+
+    return gates_behind_replacements(plan_pass, excepted)
 
 
 def _costly_doubts(plan_pass: PlanPass, postponing: Postponing | None) -> set[ConfigResource]:

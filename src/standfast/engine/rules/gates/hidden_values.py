@@ -31,7 +31,7 @@ def hiding_gates(plan_pass: PlanPass, unknowns: Iterable[Origin]) -> set[Instanc
     return {origin.subject for origin in found if isinstance(origin.subject, Instance)}
 
 
-def gates_behind_replacements(plan_pass: PlanPass, excepted: Iterable[Instance] = ()) -> set[Instance]:
+def gates_behind_replacements(plan_pass: PlanPass, excepted: Iterable[Instance]) -> set[Instance]:
     """Those for whose hidden values another object may be replaced. `excepted` has stored addresses."""
     origins, skipped = plan_pass.inventory.origins, set(excepted)
     changes = (change for address, change in plan_pass.changes.items() if origins.get(address, address) not in skipped)
