@@ -146,9 +146,9 @@ class Cloud:
             raise Refused(f"{name} is taken")
 
     def _maybe_fail(self, operation, name):
-        if self.chance.random() < self.failure_rate or self.refuse(operation, name):
+        if refusal := self.chance.random() < self.failure_rate or self.refuse(operation, name):
             self.injected += 1
-            raise Refused(f"the {operation} of {name} failed")
+            raise Refused(refusal if isinstance(refusal, str) else f"the {operation} of {name} failed")
 
 
 def _plain(value):

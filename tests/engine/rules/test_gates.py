@@ -601,7 +601,7 @@ def test_a_forecast_decides_before_a_write_that_the_value_itself_needs(note, cha
     assert fates(stack) == [write for write in writes if changes or "grant" not in write]
 
 
-def test_a_kept_object_that_cannot_be_updated_is_not_destroyed_unasked():
+def test_a_kept_object_whose_update_just_fails_is_not_destroyed():
     stack = started(site("a1", sized("disk", note='"old"')))
     refusing(stack, "update disk")
     [error] = stack.apply(stack.plan(site("a2", sized("disk", note='"new"')))).diagnostics

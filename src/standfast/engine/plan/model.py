@@ -175,6 +175,12 @@ class Change(Struct, eq=False):
         return self.action in (Action.DELETE, Action.REPLACE) and not self.skip_destroy
 
     @property
+    def replaced_if_refused(self) -> bool:
+        """Whether Terraform surely replaces it, so that an update which the provider cannot make may give way."""
+        gate = self.gate if self.action is Action.REPLACE else None
+        return bool(gate and gate.otherwise is Action.UPDATE and (gate.paths or gate.triggers))
+
+    @property
     def forgets_old(self) -> bool:
         """Whether it is a replacement that leaves the old object running."""
         return self.action is Action.REPLACE and self.skip_destroy

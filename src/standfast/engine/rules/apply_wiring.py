@@ -18,6 +18,7 @@ from standfast.engine.rules.echoes.read_backs import ReadBacks
 from standfast.engine.rules.gates.commands import with_commands
 from standfast.engine.rules.gates.decisions import Decisions
 from standfast.engine.rules.gates.early import EarlyGates
+from standfast.engine.rules.gates.refusals import Refusals
 from standfast.engine.rules.gates.spared import Spared, explain_leaver, suggest_replacing, suggest_replacing_itself
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.gates.triggers import Triggers
@@ -74,6 +75,10 @@ class ApplyRules:
     @cached_property
     def _early_gates(self) -> EarlyGates:
         return EarlyGates(self._apply, self._gates)
+
+    @cached_property
+    def _refusals(self) -> Refusals:
+        return Refusals(self._apply, self._gates)
 
     @cached_property
     def _spared(self) -> Spared:
@@ -163,13 +168,15 @@ class ApplyRules:
             await self._decisions.make_way(change, stored, error, (action, wanted), waiting)
             if "order" in self._on:
                 await self._retries.refused(step, change, stored, error)
+            if action is Action.UPDATE and await self._shared_updates.release(change, stored):
+                await self.perform(step)
+                return
+            if step.kind == "write":
+                await self._refusals.get_past(change, stored, error, wanted)
             if action is Action.CREATE:
                 suggest_replacing(error, "an object which Terraform would have destroyed is in the way", waiting)
                 raise
             if action is Action.UPDATE:
-                if await self._shared_updates.release(change, stored):
-                    await self.perform(step)
-                    return
                 suggest_replacing_itself(error, change)
             elif change.evicted:
                 explain_leaver(error, change)

@@ -121,8 +121,7 @@ class Schedule:
             if other in self._pending and not (reason is WaitReason.PRECAUTION and other in self._lapsed):
                 if reason is WaitReason.PRECAUTION:
                     self._precautions[other] = None
-                step.waits[other] = reason
-                self._waiters[other].append(step)
+                self._wait(step, other, reason)
         if not step.waits:
             self._ready.append(step)
 
@@ -225,6 +224,24 @@ class Schedule:
             self.finish(self._steps.writes[address])
         self.finish(self._steps.gates[address])
 
+    def reopen(self, address: Instance, parents: Iterable[Instance]) -> None:
+        """While the write of a kept object runs: have it deleted after all, and before its parents if they can wait."""
+        delete, write = self._steps.deletes[address], self._steps.writes[address]
+        delete.waits = self._pending[delete] = {o: why for o, why in delete.waits.items() if o in self._pending}
+        if address not in self._create_before_destroy:
+            self._wait(write, delete, WaitReason.REQUIRED)
+        for later in filter(None, map(self._steps.deletes.get, parents)):
+            if self._pending.get(later):
+                self._wait(later, delete, WaitReason.DELAYED)
+        self._rearranged = True
+        if not delete.waits:
+            self._ready.append(delete)
+
+    def pass_after_delete(self, barrier: Step, address: Instance) -> None:
+        """Have a barrier wait for the object's delete in place of its write."""
+        self._wait(barrier, self._steps.deletes[address], WaitReason.REQUIRED)
+        self._stop_waiting(barrier, [self._steps.writes[address]])
+
     @property
     def unprotected(self) -> set[Instance]:
         return self._steps.unprotected
@@ -268,6 +285,10 @@ class Schedule:
             inside = set(component)
             if len(inside) > 1 and all(other in inside for step in component for other in self._pending[step]):
                 yield component
+
+    def _wait(self, step: Step, other: Step, reason: WaitReason) -> None:
+        step.waits[other] = reason
+        self._waiters[other].append(step)
 
     def _stop_waiting(self, step: Step, others: list[Step]) -> None:
         dropped = [step.waits.pop(other, None) for other in others]

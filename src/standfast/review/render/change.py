@@ -128,7 +128,8 @@ class Remarks:
         if change.gate:
             remarks += self._origins(changes, change.gate)
             updated = change.gate.otherwise is Action.UPDATE
-            remarks.append("otherwise it is updated in-place" if updated else "otherwise it is kept as it is")
+            unless = ", unless its provider says that only a new object will do" if change.replaced_if_refused else ""
+            remarks.append(f"otherwise it is updated in-place{unless}" if updated else "otherwise it is kept as it is")
         return remarks
 
     def _origins(self, changes: Sequence[Change], gate: Gate) -> list[str]:

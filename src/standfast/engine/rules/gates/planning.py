@@ -20,7 +20,7 @@ from standfast.engine.rules.assess import assess, same_sensitivity
 from standfast.engine.triggers import must_fire
 from standfast.language.schema.paths import write_only_paths
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Unknown, Value, is_known
+from standfast.language.values.model import Null, Unknown, Value, is_known
 from standfast.language.values.paths import Path, set_path
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
 from standfast.providers.lifecycle.difference import common, may_equal, overlaps, part_at, strings, unknown_paths
@@ -149,9 +149,27 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
     plain = unmark_deep(kept)[0]
     if name := left_out(stored, client, configured=configured, before=current.value, kept=plain, new=gated.successor):
         return f"{name} is no longer configured, and only a new object gives up its value"
+    if name := _placed_elsewhere(plan_pass, request, gated):
+        return f"its provider now has another {name}, and only a new object gets that"
     if commands_differ(phase, plan_pass.namespace, client, current, kept):
         return "its provisioners are not known to have run with the arguments that they have now"
     return ""
+
+
+def _placed_elsewhere(plan_pass: PlanPass, request: Request, gated: Decision) -> str | None:
+    """An argument that is left to a setting of the provider, such as a database or a region, which now differs."""
+    assert gated.current
+    block, old = request.client.block, gated.current.value
+    if not block or block.prevent_destroy:
+        return None
+    phase, attributes = plan_pass.phase, request.client.schema.block.attributes
+    for name in sorted(attributes.keys() & phase.schemas.of(request.provider.provider).provider.attributes.keys()):
+        has, configured = part_at(old, (name,)), part_at(request.arguments.value, (name,))
+        if attributes[name].optional and isinstance(configured, Null) and isinstance(has, str) and has:
+            setting = part_at(unmark_deep(phase.provider_settings(request.provider, plan_pass.namespace))[0], (name,))
+            if isinstance(setting, str) and setting not in ("", has):
+                return name
+    return None
 
 
 def certainly_replaced(assessment: Assessment, arguments: Arguments) -> bool:

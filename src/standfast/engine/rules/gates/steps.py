@@ -49,6 +49,11 @@ class Gates:
             raise Error.of(refusals)
         self.replacing.update(addresses)
 
+    def may_go(self, address: Instance) -> bool:
+        """Whether its delete would take nothing that is protected."""
+        block = self._phase.configuration.block(address.block)
+        return bool(block and not block.prevent_destroy) and not any(self._endangered.by([address]))
+
     def force(self, addresses: Collection[Instance]) -> None:
         """Decide gates whose turn has not come."""
         self.commit(addresses)
@@ -80,12 +85,16 @@ class Gates:
         )
 
     def may_hold(self, change: Change, wanted: Value) -> list[Instance]:
-        """After a refusal: the gated objects that may give up a value which this write takes, such as a port."""
+        """After a refusal: those of `giving_up` whose gates are still open."""
+        return self._still_there(change, self.giving_up(change, wanted))
+
+    def giving_up(self, change: Change, wanted: Value) -> list[Instance]:
+        """The gated objects that may give up a value which this write takes, such as a port."""
         taken = {*scalars(unmark_deep(wanted)[0])} - {*scalars(unmark_deep(change.before)[0])}
         holders = (self._giving_up.get((family_of(change), *each), []) for each in sorted(taken, key=str))
         # Of a value that several have, only a name is likely to be unique, within their parents.
         found = (a for each in holders for a, path in each if len(each) == 1 or path[-1] == "name")
-        return self._still_there(change, list(dict.fromkeys(found)))
+        return list(dict.fromkeys(found))
 
     def named_in_conflict(self, change: Change, error: Error) -> list[Instance]:
         """After a refusal that says something is already there: the gated objects whose names it quotes."""

@@ -1,0 +1,129 @@
+import pytest
+
+from standfast.addresses import parse_instance as at
+from standfast.diagnostics import Error
+from standfast.engine.rules.gates.refusals import says_unchangeable
+from tests.engine.rules.test_gates import site, sized, started
+from tests.support.fake_cloud import fates, thing
+
+IMMUTABLE = "the note is immutable"
+
+
+def edited(files, refusals, seed=0):
+    """It applies `files(2)` over `files(1)`, with the provider refusing as told."""
+    stack = started(site("a1", files(1)))
+    stack.cloud.chance.seed(seed)
+    stack.cloud.refuse = lambda operation, name: refusals.get(f"{operation} {name}")
+    return stack, stack.apply(stack.plan(site("a2", files(2))))
+
+
+def disk(version, **more):
+    return sized("disk", note=f'"v{version}"', **more)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        'error updating extension SCHEMA: pq: extension "xml2" does not support SET SCHEMA',
+        'error updating extension version: pq: extension "pg_trgm" has no update path from version "1.6" to "1.5"',
+        "error updating Vault: Error making API request.\nCode: 400.\n\n* cannot downgrade mount from version 2",
+        "pq: cannot remove parameter defaults from existing function",
+        'PersistentVolumeClaim "c" is invalid: spec: Forbidden: spec is immutable after creation',
+        "spec.resources.requests.storage: Forbidden: field can not be less than previous value",
+    ],
+)
+def test_refusals_that_only_a_new_object_gets_past(said):
+    assert says_unchangeable(Error(said))
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        'cannot update the database: pq: role "alise" does not exist',
+        "could not update: dial tcp 127.0.0.1:5432: connect: connection refused",
+        "unexpected response code '500': internal error",
+        'Service "a" is invalid: spec.ports[0].port: Invalid value: 70000: must be between 1 and 65535',
+        'spec.type: Unsupported value: "Clusterip": supported values: "ClusterIP", "NodePort"',
+        "Operation cannot be fulfilled: the object has been modified; please apply your changes and try again",
+        "the instance cannot be modified while a backup runs",
+        'role "immutable-logs" does not exist',
+        "Code: 403. Errors:\n\n* permission denied",
+    ],
+)
+def test_refusals_that_a_create_would_meet_too_or_that_pass(said):
+    assert not says_unchangeable(Error(said))
+
+
+def test_an_update_that_cannot_be_made_gives_way_to_the_planned_replacement():
+    stack, outcome = edited(disk, {"update disk": IMMUTABLE})
+    assert (outcome.errored, outcome.kept) == (False, [])
+    assert IMMUTABLE in outcome.diagnostics[0].detail
+    assert fates(stack) == ["update site", "delete disk", "create disk"]
+    assert not stack.plan(site("a2", disk(2))).has_changes
+
+
+def test_it_keeps_create_before_destroy():
+    stack, outcome = edited(lambda v: disk(v, lifecycle="create_before_destroy = true"), {"update disk": IMMUTABLE})
+    assert not outcome.errored
+    assert fates(stack) == ["update site", "create disk", "delete disk"]
+
+
+def test_a_protected_object_stays():
+    stack, outcome = edited(lambda v: disk(v, lifecycle="prevent_destroy = true"), {"update disk": IMMUTABLE})
+    assert outcome.errored
+    assert fates(stack) == ["update site"]
+
+
+def test_a_child_that_holds_its_id_goes_first():
+    stack, outcome = edited(
+        lambda v: disk(v) + thing("blocker", "mount", parent="fake_loose.disk.id"), {"update disk": IMMUTABLE}
+    )
+    assert not outcome.errored
+    assert fates(stack) == ["update site", "delete mount", "delete disk", "create disk", "create mount"]
+
+
+def test_a_child_that_vanishes_with_it_is_restored():
+    def files(version):
+        return disk(version, kind="named") + thing("clinger", "file", parent="fake_named.disk.name")
+
+    stack, outcome = edited(files, {"update disk": IMMUTABLE})
+    assert (outcome.errored, outcome.restored) == (False, [at("fake_clinger.file")])
+    assert stack.cloud.names() == ["disk", "file", "site"]
+
+
+def test_a_refused_delete_leaves_the_object_and_makes_no_second():
+    stack, outcome = edited(disk, {"update disk": IMMUTABLE, "delete disk": "no"})
+    assert outcome.errored
+    assert fates(stack) == ["update site"]
+    assert stack.plan(site("a2", disk(2))).has_changes
+
+
+def with_ports(before, after, seed):
+    """Each service has a port that no other may have."""
+
+    def files(ports):
+        return "".join(sized(name, note=f'"{port}"') for name, port in ports.items())
+
+    stack = started(site("a1", files(before)))
+    stack.cloud.chance.seed(seed)
+
+    def refuse(operation, name):
+        holders = [it for it in stack.cloud.objects.values() if it["note"] == after.get(name) and it["name"] != name]
+        return operation in ("create", "update") and holders and "that port is already allocated"
+
+    stack.cloud.refuse = refuse
+    stack.converge(site("a2", files(after)))
+    return fates(stack)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_kept_objects_pass_a_value_along_without_a_delete(seed):
+    done = with_ports({"a": "p", "b": "q", "c": "r"}, {"a": "q", "b": "r", "c": "s"}, seed)
+    assert done == ["update site", "update c", "update b", "update a"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("after", ["qpr", "qrp"])
+def test_of_kept_objects_that_swap_values_one_is_replaced(seed, after):
+    done = with_ports(dict(zip("abc", "pqr", strict=True)), dict(zip("abc", after, strict=True)), seed)
+    assert [write.split()[0] for write in done].count("delete") == 1
