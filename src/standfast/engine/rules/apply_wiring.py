@@ -217,15 +217,7 @@ class ApplyRules:
             waiting = self._losses.waiting | (self._losses.gone.keys() - apply.outcome.restored)
             if not apply.schedule.halted:
                 waiting |= rereads.late | (rereads.suspects - rereads.looked_at - apply.applied.created)
-                # Terraform would have made a gated object again, so one that was kept must outlast what it depended on.
-                ended = {str(a.block) for a in apply.outcome.destroyed if a.deposed or a not in self._gates.replacing}
-                types = {a.resource.type for a in apply.outcome.destroyed}
-                waiting.update(a for a in apply.outcome.kept if self._decisions.was_overtaken(apply.plan.changes[a]))
-                waiting.update(
-                    a
-                    for a in apply.outcome.kept
-                    if a.resource.type in types or not ended.isdisjoint(apply.plan.prior.objects[a].dependencies)
-                )
+                waiting.update(self._decisions.may_be_lost_since())
             await self._restore_pass.restore(waiting, self._children, last=True)
             self._planned_work.warn_of_scripts()
         finally:

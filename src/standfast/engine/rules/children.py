@@ -6,14 +6,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import chain
 
-from standfast.addresses import BUILT_IN, ConfigResource, Instance, Key, ModuleInstance, ProviderAddress, ProviderConfig
+from standfast.addresses import BUILT_IN, ConfigResource, Instance, Key, ModuleInstance, ProviderConfig
 from standfast.diagnostics import Error
 from standfast.engine.nodes import Node
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.reach import cascades, id_parts, may_be_one
+from standfast.engine.rules.reach import Twins, cascades
 from standfast.engine.schedule.digraph import reachable
 from standfast.language.schema.paths import sensitive_paths
 from standfast.language.values.compare import same
@@ -179,23 +178,18 @@ class Children:
     def lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
         """Those whose provider is configured from the parent, and the spared ones that its delete may take."""
         change = self._changes[parent]
-        if self._spared and change.destroys:
-            spared = self._spared.get(change.provider.provider, {})
-            twins = (it for it in spared.get(id_parts(change)[-1], ()) if may_be_one(it, change))
-            reached = chain(*spared.values()) if cascades(change) else twins
+        if change.destroys and self._spared:
+            reached = self._spared.of_provider(change) if cascades(change) else self._spared.of(change)
             yield from (it.address for it in reached if it is not change)
         for provider, objects in self._by_source.get(parent.block, {}).items():
             if self._is_home(change, provider):
                 yield from objects
 
     @cached_property
-    def _spared(self) -> dict[ProviderAddress, dict[str, list[Change]]]:
-        """Those that Terraform would make anew, by provider and by the last part of their id."""
-        found: dict[ProviderAddress, dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
-        for change in self._staying:
-            if change.spared:
-                found[change.provider.provider][id_parts(change)[-1]].append(change)
-        return found
+    def _spared(self) -> Twins | None:
+        """Those that Terraform would make anew."""
+        spared = [change for change in self._staying if change.spared]
+        return Twins(spared) if spared else None
 
     @cached_property
     def _by_source(self) -> dict[ConfigResource, dict[ProviderConfig, list[Instance]]]:

@@ -7,8 +7,10 @@ import re
 from msgspec import Struct
 
 from standfast.addresses import Instance
+from standfast.engine.plan.model import Change
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
+from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Null, Value
 from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.difference import leaves, part_at, scalars
@@ -100,3 +102,9 @@ def _pieces(id: str, texts: set[str]) -> list[str]:
 def kind_of(address: Instance) -> str:
     """Its type, without a suffix such as `_v1`."""
     return re.sub(r"_v\d+(?:(?:alpha|beta)\d*)?$", "", address.resource.type)
+
+
+def name_key(change: Change, value: Value) -> object:
+    """What two objects share if only one of them can have that `name`. None if it has no name."""
+    name = part_at(unmark_deep(value)[0], ("name",))
+    return (change.provider.canonical, change.address.resource.type, name) if isinstance(name, str) and name else None

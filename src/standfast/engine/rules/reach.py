@@ -6,13 +6,34 @@ Two configurations of a provider may lead to one server, so what counts here is 
 from __future__ import annotations
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
+from standfast.addresses import ProviderAddress
 from standfast.engine.plan.model import Change
 from standfast.engine.rules.naming import kind_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import parts
 from standfast.providers.lifecycle.resource_object import plain_id
+
+
+class Twins:
+    """Finds the objects that `may_be_one` with another."""
+
+    def __init__(self, changes: Iterable[Change]) -> None:
+        self._index: dict[ProviderAddress, dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
+        for change in changes:
+            self._index[change.provider.provider][id_parts(change)[-1]].append(change)
+
+    def of(self, change: Change) -> Iterator[Change]:
+        by_last_part = self._index.get(change.provider.provider)
+        candidates = by_last_part.get(id_parts(change)[-1], ()) if by_last_part else ()
+        return (other for other in candidates if may_be_one(other, change))
+
+    def of_provider(self, change: Change) -> Iterator[Change]:
+        return chain(*self._index.get(change.provider.provider, {}).values())
 
 
 def may_be_one(one: Change, other: Change) -> bool:

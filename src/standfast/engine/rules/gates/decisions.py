@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from functools import partial
 
 from standfast.addresses import Instance, ProviderAddress
@@ -93,7 +93,17 @@ class Decisions:
             await apply.managed.leave(client, change, assessment, arguments)
         return assessment.action
 
-    def was_overtaken(self, change: Change) -> bool:
+    def may_be_lost_since(self) -> Iterator[Instance]:
+        """At the end: the kept objects to read again. Terraform's new ones would have outlasted this run's deletes."""
+        outcome, plan = self._apply.outcome, self._apply.plan
+        ended = {str(a.block) for a in outcome.destroyed if a.deposed or a not in self._gates.replacing}
+        types = {address.resource.type for address in outcome.destroyed}
+        for address in outcome.kept:
+            lost_a_parent = not ended.isdisjoint(plan.prior.objects[address].dependencies)
+            if lost_a_parent or address.resource.type in types or self._was_overtaken(plan.changes[address]):
+                yield address
+
+    def _was_overtaken(self, change: Change) -> bool:
         """Whether its provider has deleted something since its gate's turn."""
         deleted = self.deleted_through[change.provider.provider]
         return deleted > self._seen.get(change.address, deleted)
@@ -101,7 +111,7 @@ class Decisions:
     async def is_gone(self, change: Change) -> bool:
         """At its write. An update may come after the delete of a parent that it lets go of, and that took it."""
         address = change.address
-        if address not in self._gone and address not in self._gates.replacing and self.was_overtaken(change):
+        if address not in self._gone and address not in self._gates.replacing and self._was_overtaken(change):
             client = await self._apply.managed.client(change)
             current = self._apply.writer.current(client)
             if current and await self._rereads.look(client, current) is None and self._rereads.may_make_again(client):

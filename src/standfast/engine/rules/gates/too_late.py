@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 
@@ -12,7 +11,7 @@ from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import WORD, configurable, is_local
 from standfast.engine.rules.gates.reads import DoubtfulReads
-from standfast.engine.rules.reach import id_parts, is_never_read, may_be_one
+from standfast.engine.rules.reach import Twins, is_never_read
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
@@ -51,13 +50,8 @@ def _lost_unseen(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[t
 
 def _deleted_anyway(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
     """No read is sure to show such a loss: a store with versions still lists a deleted entry."""
-    going = defaultdict(list)
-    for change in changes.values():
-        if change.action is Action.DELETE:
-            going[change.provider.provider, id_parts(change)[-1]].append(change)
-    for change, _ in _deletable_gates(phase, changes) if going else ():
-        others = going.get((change.provider.provider, id_parts(change)[-1]), ())
-        yield from ((change.address, other.address) for other in others if may_be_one(change, other))
+    going = Twins(change for change in changes.values() if change.action is Action.DELETE)
+    return ((it.address, other.address) for it, _ in _deletable_gates(phase, changes) for other in going.of(it))
 
 
 def _before_a_write(phase: Phase, changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:

@@ -13,13 +13,13 @@ from standfast.engine.graph import Graph
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
 from standfast.engine.rules.children import TextIndex, names_of
+from standfast.engine.rules.naming import name_key
 from standfast.engine.rules.order.holdings import Holdings, settings
 from standfast.engine.rules.order.rights import may_revoke, may_spoil_delete
 from standfast.engine.rules.scripts import has_destroy_script
 from standfast.engine.rules.type_words import gives_rights
 from standfast.engine.schedule.steps import Job
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import part_at, strings, unknown_paths
 
 
@@ -60,12 +60,12 @@ class _Waits:
 
     def _renamed_after(self, update: Change) -> Instance | None:
         """The deleted object whose name it takes. Terraform lets the two race."""
-        name = _name(update, update.after)
-        return self._deleted_names.get(name) if name and name != _name(update, update.before) else None
+        name = name_key(update, update.after)
+        return self._deleted_names.get(name) if name and name != name_key(update, update.before) else None
 
     @cached_property
     def _deleted_names(self) -> dict[object, Instance]:
-        return {_name(change, change.before): change.address for change in self._deleted}
+        return {name_key(change, change.before): change.address for change in self._deleted}
 
     def _may_lose_right(self, replaced: Change) -> bool:
         """To a new input of its create. An input that it had before waits for the delete anyway."""
@@ -196,8 +196,3 @@ class _Waits:
             for _, text in settings(unmark_deep(change.before)[0]):
                 found[text].add(str(change.address.block))
         return found
-
-
-def _name(change: Change, value: Value) -> object:
-    name = part_at(unmark_deep(value)[0], ("name",))
-    return (change.provider, change.address.resource.type, name) if isinstance(name, str) else None

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Mapping
 
-from standfast.addresses import Instance, ProviderConfig
+from standfast.addresses import Instance
 from standfast.diagnostics import warning
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
 from standfast.engine.rules.children import Children
-from standfast.engine.rules.naming import kind_of
+from standfast.engine.rules.naming import kind_of, name_key
 from standfast.engine.rules.scripts import has_script
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Value, unmark
-from standfast.providers.lifecycle.difference import part_at, scalars
+from standfast.language.values.model import Value
+from standfast.providers.lifecycle.difference import scalars
 
 
 def namesakes(changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:
@@ -31,15 +31,14 @@ def namesakes(changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:
         return new.action is Action.CREATE or (leftover and new.action in (Action.NOOP, Action.UPDATE))
 
     going = {
-        (address.resource.type, key): address
+        key: address
         for address, change in changes.items()
-        if change.action is Action.DELETE and not address.deposed and (key := _text(change, change.before, "name"))
+        if change.action is Action.DELETE and not address.deposed and (key := name_key(change, change.before))
     }
     return _of_new_types(changes) | {
         address: old
         for address, change in changes.items()
-        if going and (key := _text(change, change.after, "name"))
-        if (old := going.get((address.resource.type, key))) and succeeds(change, changes[old])
+        if going and (old := going.get(name_key(change, change.after))) and succeeds(change, changes[old])
     }
 
 
@@ -100,8 +99,3 @@ def announce_restores(phase: Phase, changes: Mapping[Instance, Change]) -> None:
 def _terraform_may_create(change: Change) -> bool:
     """Only a rule keeps the object, so Terraform would run its provisioners too."""
     return change.action is Action.REPLACE or change.spared or any(n.kind in ("held", "unmet") for n in change.notes)
-
-
-def _text(change: Change, value: Value, attribute: str) -> tuple[ProviderConfig, str] | None:
-    found = unmark(part_at(value, (attribute,)))[0]
-    return (change.provider.canonical, found) if isinstance(found, str) and found else None
