@@ -3,8 +3,10 @@ import pytest
 from standfast.addresses import parse_instance as at
 from standfast.diagnostics import Error
 from standfast.engine.rules.gates.refusals import says_unchangeable
+from standfast.language.values.model import ObjectValue
+from standfast.providers.interface import Reply
 from tests.engine.rules.test_gates import site, sized, started
-from tests.support.fake_cloud import fates, thing
+from tests.support.fake_cloud import FakeProvider, fates, thing
 
 IMMUTABLE = "the note is immutable"
 
@@ -29,6 +31,8 @@ def disk(version, **more):
         "error updating Vault: Error making API request.\nCode: 400.\n\n* cannot downgrade mount from version 2",
         "pq: cannot remove parameter defaults from existing function",
         'PersistentVolumeClaim "c" is invalid: spec: Forbidden: spec is immutable after creation',
+        'Job "a" is invalid: spec.template: Invalid value: {"command":["curl --retry 3 db"]}: field is immutable',
+        'status.storedVersions[0]: Invalid value: "v1": must remain in spec.versions until a storage migration',
         "spec.resources.requests.storage: Forbidden: field can not be less than previous value",
     ],
 )
@@ -127,3 +131,20 @@ def test_kept_objects_pass_a_value_along_without_a_delete(seed):
 def test_of_kept_objects_that_swap_values_one_is_replaced(seed, after):
     done = with_ports(dict(zip("abc", "pqr", strict=True)), dict(zip("abc", after, strict=True)), seed)
     assert [write.split()[0] for write in done].count("delete") == 1
+
+
+def test_a_failed_update_stores_no_value_that_the_object_never_got(monkeypatch):
+    apply = FakeProvider.apply
+
+    async def as_the_legacy_sdk(self, kind, prior, planned, config, meta):
+        reply = await apply(self, kind, prior, planned, config, meta)
+        return (
+            Reply(ObjectValue(prior, note=config["note"]), diagnostics=reply.diagnostics)
+            if reply.diagnostics
+            else reply
+        )
+
+    monkeypatch.setattr(FakeProvider, "apply", as_the_legacy_sdk)
+    stack, outcome = edited(disk, {"update disk": "try again"})
+    assert outcome.errored
+    assert stack.plan(site("a2", disk(2)), refresh=False).changes[at("fake_loose.disk")].before["note"] == "v1"

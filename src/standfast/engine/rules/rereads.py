@@ -98,7 +98,7 @@ class Rereads:
         failures = absences = 0
         while True:
             try:
-                if found := await _read(client, stored):
+                if found := await read_quietly(client, stored):
                     return found
                 absences += 1
             except (Error, TimeoutError) as error:
@@ -252,7 +252,7 @@ class Rereads:
         with suppress(Error, TimeoutError):
             client = await self._applied.client(address, self._plan.changes[address].provider, as_it_is=True)
             if stored := self._writer.current(client):
-                found = await _read(client, stored)
+                found = await read_quietly(client, stored)
                 self._before.setdefault(address, found.value if found else None)
 
     def _read_ahead(self, address: Instance) -> None:
@@ -278,7 +278,7 @@ class Rereads:
                 self._phase.refuse_if_stopping()
                 client = await self._applied.client(change.address, change.provider, as_it_is=True)
                 if stored := self._writer.current(client):
-                    return writes, await _read(client, stored)
+                    return writes, await read_quietly(client, stored)
             return writes, None
 
     async def _found_ahead(self, address: Instance) -> ResourceObject | None:
@@ -307,7 +307,7 @@ def _may_stay(change: Change) -> bool:
     return (change.gate.otherwise if change.gate else change.action) is Action.NOOP
 
 
-async def _read(client: ResourceClient, stored: ResourceObject) -> ResourceObject | None:
+async def read_quietly(client: ResourceClient, stored: ResourceObject) -> ResourceObject | None:
     """The run did not ask for this read, so the provider's warnings are not the run's."""
     async with asyncio.timeout(_READ_SECONDS):
         found = await replace(client, report=lambda _: None).read(stored)

@@ -224,11 +224,14 @@ class Schedule:
             self.finish(self._steps.writes[address])
         self.finish(self._steps.gates[address])
 
-    def reopen(self, address: Instance, parents: Iterable[Instance]) -> None:
+    def reopen(self, address: Instance, parents: Iterable[Instance], *, first: bool) -> None:
         """While the write of a kept object runs: have it deleted after all, and before its parents if they can wait."""
         delete, write = self._steps.deletes[address], self._steps.writes[address]
         delete.waits = self._pending[delete] = {o: why for o, why in delete.waits.items() if o in self._pending}
-        if address not in self._create_before_destroy:
+        if first:
+            if delete.waits.pop(write, None):
+                # Its place was after the writes of its users, which now wait for it.
+                delete.waits.update(dict.fromkeys(delete.waits, WaitReason.DELAYED))
             self._wait(write, delete, WaitReason.REQUIRED)
         for later in filter(None, map(self._steps.deletes.get, parents)):
             if self._pending.get(later):

@@ -7,14 +7,17 @@ lost for nothing, so here it stays.
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 from standfast.addresses import Instance
 from standfast.diagnostics import Error, warning
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import NotYet
-from standfast.engine.plan.model import Change
+from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.gates.steps import Gates
+from standfast.engine.rules.rereads import read_quietly
 from standfast.engine.schedule.steps import Step, WaitReason
+from standfast.language.values.compare import same
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.resource_object import decode, plain_id
 from standfast.state.model import StoredObject
@@ -24,7 +27,7 @@ _CHANGE = (
     "reduc|remov|renam|replac|resiz|set|shrink|shrunk|smaller|switch|unset|updat|upgrad"
 )
 _DENIAL = "can ?not|can't|(?:may|must) not|not (?:allowed|permitted|possible|support)|forbidden|prohibited|unsupported"
-_ALWAYS = re.compile(r"immutable|\bno (?:update|upgrade) path|\bonce set\b|\b(?:after|at|on) creation\b|\brecreate")
+_ALWAYS = re.compile(r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain)\b")
 _PASSING = re.compile(r"\b(?:try again|retry|while|in progress|currently|temporar|timed? ?out|pending|busy)")
 _TAKEN = re.compile(r"\b(?:already|in use|taken|conflict|duplicate|unique)")
 
@@ -32,12 +35,10 @@ _TAKEN = re.compile(r"\b(?:already|in use|taken|conflict|duplicate|unique)")
 def says_unchangeable(error: Error) -> bool:
     """Whether the provider says that no update can make this change, as opposed to a bad value or a bad moment."""
     said = _said(error)
-    if _PASSING.search(said):
-        return False
     # What stands before a colon, such as "cannot update the disk: ", only says which call failed.
     causes = (line.rpartition(": ")[2] for line in said.splitlines())
-    denied = (cause for cause in causes if re.search(rf"\b(?:{_DENIAL})", cause))
-    return bool(_ALWAYS.search(said)) or any(re.search(rf"\b(?:{_CHANGE})", cause) for cause in denied)
+    denied = any(re.search(rf"\b(?:{_DENIAL})", it) and re.search(rf"\b(?:{_CHANGE})", it) for it in causes)
+    return bool(_ALWAYS.search(said)) or (denied and not _PASSING.search(said))
 
 
 class Refusals:
@@ -49,19 +50,19 @@ class Refusals:
     async def get_past(self, change: Change, stored: StoredObject | None, error: Error, wanted: Value) -> None:
         """After a refused create or update, it raises if the write is to run again. `stored` is from before it."""
         apply, address = self._apply, change.address
-        if apply.phase.run.stopping.is_set() or apply.schedule.halted:
-            return
-        schedule = apply.schedule
+        schedule, renamed = apply.schedule, False
         holder = self._holder(change, wanted) if _TAKEN.search(_said(error)) else None
+        if stored and (holder or (change.action is Action.REPLACE and change.gate) or change.spared):
+            renamed = not await self._take_back(change, stored)
+        if apply.phase.run.stopping.is_set() or schedule.halted:
+            return
         behind = self._waiting_for(address, holder) if holder else None
         if holder and not behind:
             self._waited[address] = holder, schedule.barrier("write", [holder])
-            await self._take_back(change, stored)
             raise NotYet(self._waited[address][1], WaitReason.DELAYED)
         if not (behind or says_unchangeable(error)) or not self._may_replace(change):
             return
-        await self._take_back(change, stored)
-        self._replace(change, error)
+        self._replace(change, error, renamed=renamed)
         if behind:
             # They swap values, so no update can go first. The one that takes this object's follows its delete.
             schedule.pass_after_delete(self._waited[behind][1], address)
@@ -84,7 +85,8 @@ class Refusals:
         address = change.address
         return change.replaced_if_refused and address in self._apply.outcome.kept and self._gates.may_go(address)
 
-    def _replace(self, change: Change, error: Error) -> None:
+    def _replace(self, change: Change, error: Error, *, renamed: bool) -> None:
+        """If half an update has `renamed` it, it has its successor's name, and so cannot be deleted last."""
         apply, address = self._apply, change.address
         self._gates.commit([address])
         apply.outcome.kept.remove(address)
@@ -92,18 +94,26 @@ class Refusals:
         detail = f"The provider cannot make the update of {address}, so it is replaced, as Terraform would.\n\n{cause}"
         apply.phase.report([warning("A conditional replacement became necessary", detail, address=str(address))])
         depended_on = set(apply.plan.prior.objects[address].dependencies)
-        apply.schedule.reopen(address, (other for other in apply.plan.changes if str(other.block) in depended_on))
+        parents = (other for other in apply.plan.changes if str(other.block) in depended_on)
+        apply.schedule.reopen(address, parents, first=renamed or not change.create_before_destroy)
 
-    async def _take_back(self, change: Change, stored: StoredObject | None) -> None:
-        """A failed update may leave values in the state that the object never got. A new id is a real one."""
-        address, recorder = change.address, self._apply.recorder
-        if stored and (now := recorder.state.objects.get(address)):
-            schema = self._apply.plan.schema(change.provider, address)
-            if plain_id(decode(now, schema).value) == plain_id(decode(stored, schema).value):
-                await recorder.record({address: stored})
+    async def _take_back(self, change: Change, stored: StoredObject) -> bool:
+        """A failed update may leave values in the state that the object never got. False if it did get a new name."""
+        apply = self._apply
+        client = await apply.managed.client(change)
+        if not (now := apply.writer.current(client)):
+            return True
+        before = decode(stored, client.schema)
+        if plain_id(now.value) != plain_id(before.value):
+            return False
+        with suppress(Error, TimeoutError):
+            if not same(now.value, before.value) and await read_quietly(client, before) is None:
+                return False
+        await apply.recorder.record({change.address: stored})
+        return True
 
 
 def _said(error: Error) -> str:
     """Without what it quotes, as a user's names and values may have any word."""
     said = "\n".join(f"{each.summary}\n{each.detail}" for each in error.diagnostics)
-    return re.sub(r'"[^"\s]*"', "", said).lower()
+    return re.sub(r'"(?:[^"\\\n]|\\.)*"', "", said).lower()
