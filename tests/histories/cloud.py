@@ -217,6 +217,9 @@ class Cloud:
 
     def _begin(self, operation, uid):
         self.touched.add(uid)
+        if operation == "update" and self.fault.kind == "refused write" and self.fault.at % 2:
+            self.struck = True
+            raise Refused("the object is immutable")
         if self.strikes("refused write"):
             raise Refused(f"the {operation} failed")
 

@@ -202,6 +202,7 @@ class History:
             "steps that completed": run.completed,
             "applies that failed with no fault": not (run.completed or run.struck or run.plan.errored),
             f"fault: {run.struck}": run.struck,
+            "applies that got past a refused write": run.completed and run.struck == "refused write",
             "steps that moved an object": any(places.get(uid, a) != a for a, uid in run.after.uids.items()),
             "steps that kept what they might have replaced": run.completed
             and any(run.after.uids.get(a) in run.before.cloud.things for a in _with_action(run.plan, "replace")),
