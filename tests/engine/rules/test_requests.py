@@ -5,7 +5,7 @@ import pytest
 from standfast.addresses import parse_instance as at
 from standfast.language.schema.model import AttributeSchema, BlockSchema, ResourceSchema
 from standfast.language.values.types import BOOL
-from tests.engine.rules.test_gates import started
+from tests.engine.rules.test_gates import site, sized, started
 from tests.engine.rules.test_rows import COUNT, block, given, moved
 from tests.support import fake_cloud
 from tests.support.fake_cloud import OBJECT, SCHEMAS, errors, fates, thing
@@ -84,3 +84,11 @@ def test_what_is_never_read_has_no_gate_while_its_provider_destroys_something(fl
 
     change = started(files("a1", 1)).plan(files("a2", other)).changes[at("fake_named.call")]
     assert bool(change.gate) == gated
+
+
+@pytest.mark.parametrize(("kind", "renewed"), [("cert", True), ("named", False)])
+def test_a_gated_certificate_is_issued_anew_with_its_authority(kind, renewed):
+    others = thing("sign", "ca") + sized("leaf", kind, depends_on="[fake_sign.ca]")
+    stack = started(site("a1", others))
+    stack.converge(site("a2", others), replace=(at("fake_sign.ca"),))
+    assert ("create leaf" in fates(stack)) == renewed

@@ -148,3 +148,33 @@ def test_an_object_that_only_a_held_echo_keeps_is_not_renamed_for_another_member
     stack = edited(USERS, ["dan", "alice", "carol"], listed("tenant", UNKNOWN_NAME, size=1))
     assert not passed_on(stack)
     assert "delete a_carol" not in fates(stack)
+
+
+@pytest.mark.parametrize("name", [f'"${{{MEMBER}}}db"', f'replace({MEMBER}, "-", "_")', f"md5({MEMBER})"])
+@pytest.mark.parametrize("first", ["ann", "ann-co"])
+def test_a_name_need_not_hold_its_member_as_a_word(name, first):
+    stack = edited([first, "bob-co"], [first, "dan-co"], listed("tenant", name, size=SIZE))
+    assert not passed_on(stack)
+    assert len([fate for fate in fates(stack) if "delete" in fate]) == 1
+
+
+@pytest.mark.parametrize(("before", "note"), [(["bob"], f'"u${{{MEMBER}}}"'), (["ann", "bob"], f"md5({MEMBER})")])
+def test_nor_need_an_owner(before, note):
+    stack = edited(before, [*before[:-1], "dan"], listed("loose", '"disk-${count.index}"', size=SIZE, note=note))
+    assert [fate for fate in fates(stack) if "delete" in fate] == [f"delete disk-{len(before) - 1}"]
+
+
+def by_place(attribute):
+    """Disks that hold no member, and users that are keyed by name and pick a disk by their place in the list."""
+    disks = listed("loose", '"disk-${count.index}"', size=SIZE, count="3")
+    taken = f"fake_loose.loose[index(local.users, each.key)].{attribute}"
+    return disks + thing("user", "user", for_each="toset(local.users)", link=taken).replace('= "user"', "= each.key")
+
+
+@pytest.mark.parametrize(
+    ("after", "gone"), [(["alice", "dan", "carol"], [1]), (["bob", "alice", "carol"], [0, 1]), (USERS, [])]
+)
+def test_an_object_does_not_pass_between_users_that_are_keyed_by_name(after, gone):
+    stack = started(files("a1", USERS, by_place("id")))
+    changes = stack.plan(files("a2", after, by_place("id"))).changes
+    assert [index for index in range(3) if not changes[at(f"fake_loose.loose[{index}]")].gate] == gone

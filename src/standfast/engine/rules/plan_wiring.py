@@ -181,6 +181,7 @@ class PlanRules:
         if not (going := [c for c in changes.values() if c.action in (Action.REPLACE, Action.DELETE)]):
             return
         from standfast.engine.rules.endangered import Endangered
+        from standfast.engine.rules.gates.new_users import gates_with_new_users
         from standfast.engine.rules.gates.rehearsal import rehearse
         from standfast.engine.rules.order.create_first import revise_inherited
         from standfast.engine.rules.order.waits import with_order
@@ -191,7 +192,8 @@ class PlanRules:
             revise_inherited(plan_pass, rules.postponing.waits if rules.postponing else ())
         if not has_errors(phase.diagnostics) and any(change.gate for change in going):
             successors = namesakes(changes) if "vanished" in self._on else {}
-            ordered, given_up = partial(with_order, phase, changes), gates_of_other_members(plan_pass)
+            ordered = partial(with_order, phase, changes)
+            given_up = gates_with_new_users(changes) | gates_of_other_members(plan_pass)
             await rehearse(plan_pass, self._on, successors, ordered if ordering else list, given_up)
         if "vanished" in self._on:
             announce_restores(phase, changes)

@@ -18,7 +18,9 @@ from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.rereads import read_quietly
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.values.compare import same
-from standfast.language.values.model import Value
+from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Null, Value
+from standfast.providers.lifecycle.difference import part_at, scalars
 from standfast.providers.lifecycle.resource_object import decode, plain_id
 from standfast.state.model import StoredObject
 
@@ -60,7 +62,9 @@ class Refusals:
         if holder and not behind:
             self._waited[address] = holder, schedule.barrier("write", [holder])
             raise NotYet(self._waited[address][1], WaitReason.DELAYED)
-        if not (behind or says_unchangeable(error)) or not self._may_replace(change):
+        if not (
+            behind or says_unchangeable(error) or _blames_a_leftover(change, error, wanted)
+        ) or not self._may_replace(change):
             return
         self._replace(change, error, renamed=renamed)
         if behind:
@@ -111,6 +115,17 @@ class Refusals:
                 return False
         await apply.recorder.record({change.address: stored})
         return True
+
+
+def _blames_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
+    """Whether it names an attribute, and quotes a value, inside a block that only the old object has."""
+    said, new = " ".join(it.summary + it.detail for it in error.diagnostics), unmark_deep(change.after)[0]
+    words = set(re.findall(r"\w+", _said(error).replace("_", "")))
+    return any(
+        isinstance(part_at(wanted, path), Null) and part_at(new, path) != value
+        for path, value in scalars(unmark_deep(change.before)[0])
+        if len(path) > 1 and value and f'"{value}"' in said and str(path[-1]).replace("_", "") in words - {"name"}
+    )
 
 
 def _said(error: Error) -> str:

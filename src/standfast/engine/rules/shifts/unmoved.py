@@ -23,6 +23,7 @@ from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.difference import overlaps, part_at
 
 _WORD = re.compile(r"[^\W_]+")
+_JOINER = r"(?:[^\w\n]|_)+"
 # The words of arguments that say what an object is like, and not whose it is.
 _SETTINGS = frozenset({"class", "flavor", "image", "size", "sku", "tier", "type", "version"})
 
@@ -85,10 +86,25 @@ class _Rows:
             return True
         if not missing or missing != self._words[key]:
             return False
+        # A name may hold a member in a form that no search finds, such as a hash.
+        if any(_is_edited(place, path) for place, path in names):
+            return True
         if self._in_names:
             return not all(is_known(place.configured(path)) for place, path in names)
-        edited = ((place, path) for place in self._stored[key] for path, _ in place.configured_leaves())
-        return any(_takes(place, path, missing) and not _is_a_setting(path) for place, path in edited)
+        return any(
+            _takes(place, path, missing) or (_is_edited(place, path) and self._is_its_own(key, column, path, missing))
+            for column, place in self._table.stored(key).items()
+            for path, _ in place.configured_leaves()
+            if not _is_a_setting(path)
+        )
+
+    def _is_its_own(self, key: Key, column: Instance, path: Path, words: set[str]) -> bool:
+        """Whether the string that is configured there has a word inside it, or is not that of the next row."""
+        own = texts(self._table.rows[key][column].configured(path))
+        others = (row[column] for other, row in self._table.rows.items() if other != key and column in row)
+        other = next((place for place in others if place.arguments), None)
+        differs = other is not None and own != texts(other.configured(path))
+        return differs or any(word in text for text in own for word in words)
 
     def _may_be_anyones(self, key: Key) -> bool:
         """Whether nothing shows whose the row is, while it has a secret or may be renamed."""
@@ -124,12 +140,21 @@ def _name_paths(place: Place) -> tuple[Path, ...]:
 
 
 def _takes(place: Place, path: Path, words: set[str]) -> bool:
-    """An argument that the provider stores as a hash has the words too, and is not changing."""
-    change = place.change
-    if (change.gate.otherwise if change.gate else change.action) is Action.NOOP:
-        return False
     has_one = any(_has(text, word) for text in texts(place.configured(path)) for word in words)
-    return has_one and not same(place.stored(path), part_at(unmark_deep(change.after)[0], path))
+    return has_one and _changes(place, path)
+
+
+def _is_edited(place: Place, path: Path) -> bool:
+    """Whether a string is sure to become another."""
+    old, new = place.stored(path), place.configured(path)
+    return is_known(new) and bool(texts(old)) and texts(new) not in ((), texts(old)) and _changes(place, path)
+
+
+def _changes(place: Place, path: Path) -> bool:
+    """An argument that the provider stores as a hash differs from the stored one, and is not changing."""
+    change = place.change
+    stays = (change.gate.otherwise if change.gate else change.action) is Action.NOOP
+    return not stays and not same(place.stored(path), part_at(unmark_deep(change.after)[0], path))
 
 
 def _is_a_setting(path: Path) -> bool:
@@ -148,4 +173,8 @@ def _stored_texts(where: Iterable[tuple[Place, Path]]) -> str:
 
 
 def _has(text: str, word: str) -> bool:
-    return word in text and bool(re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", text))
+    """As whole words, whatever joins them: "ann-co" is in "db_ann_co"."""
+    parts = _WORD.findall(word)
+    if not parts or parts[0] not in text:
+        return False
+    return bool(re.search(rf"(?<![^\W_]){_JOINER.join(parts)}(?![^\W_])", text))

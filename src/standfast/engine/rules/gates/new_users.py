@@ -1,0 +1,84 @@
+"""Gated objects that an edit passes from one user to another, as when roles pick passwords by their place in a list.
+
+Terraform makes such an object anew. Kept, it would give the new user the secret or the data of the old one.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import chain
+
+from standfast.addresses import Instance
+from standfast.engine.plan.model import Action, Change
+from standfast.engine.rules.children import TextIndex
+from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Marked, Origin
+from standfast.providers.lifecycle.difference import leaves, part_at, strings
+from standfast.providers.lifecycle.resource_object import plain_id
+
+
+def gates_with_new_users(changes: Mapping[Instance, Change]) -> dict[Instance, str]:
+    """Each with the reason to give in the plan."""
+    users = _Users(changes)
+    gated = (change for change in changes.values() if change.gate and change.action is Action.REPLACE)
+    return {it.address: f"it would pass to {user}, which did not have it" for it in gated if (user := users.new(it))}
+
+
+class _Users:
+    def __init__(self, changes: Mapping[Instance, Change]) -> None:
+        self._changes = {a: it for a, it in changes.items() if a.resource.mode == "managed"}
+        # For each unknown attribute, the objects that take it and no value of another instance of its block.
+        self._takers: dict[Origin, list[Instance]] = defaultdict(list)
+        self._stored = TextIndex()
+        picked = cache(_picked)
+        for address, change in self._changes.items():
+            if change.action is not Action.NOOP:
+                self._stored.add(address, strings(unmark_deep(change.before)[0]))
+            for origin in chain(*map(picked, change.unknown_inputs.values())):
+                self._takers[origin].append(address)
+
+    def new(self, gated: Change) -> Instance | None:
+        """One that is to take its secret or its id, in the place of another."""
+        is_listed = any(isinstance(key, int) for key in gated.address.keys)
+        for attribute, secret in _secrets(gated):
+            if takers := self._takers.get(Origin(gated.address, attribute)):
+                holders = self._holders(gated, secret)
+                if any(self._gives_up(holder, gated) for holder in holders):
+                    return next((it for it in takers if it not in holders), None)
+                # A list's secret that nothing shows an owner for may be that of a member who has left.
+                if is_listed and not holders:
+                    return next((it for it in takers if self._changes[it].action is Action.CREATE), None)
+        # An id also passes to a renamed block, so it counts only between the named instances of one.
+        named = [it for it in self._takers.get(Origin(gated.address, "id"), ()) if isinstance(it.key, str)]
+        holders = self._holders(gated, plain_id(gated.before) or "") if is_listed and named else set()
+        left = {it.block for it in holders if isinstance(it.key, str) and self._gives_up(it, gated)}
+        return next((it for it in named if it.block in left and it not in holders), None)
+
+    def _holders(self, gated: Change, text: str) -> set[Instance]:
+        return set(self._stored.holding(text)) - {gated.address}
+
+    def _gives_up(self, holder: Instance, gated: Change) -> bool:
+        """One that takes other unknowns may still get the value through them."""
+        sources = _sources(chain(*self._changes[holder].unknown_inputs.values()))
+        return gated.address not in sources and (not sources or any(it.block == gated.address.block for it in sources))
+
+
+def _picked(origins: frozenset[Origin]) -> list[Origin]:
+    """Those of a block that has only one instance among them. What is made from a whole list is no one member's."""
+    counts = Counter(source.block for source in _sources(origins))
+    return [it for it in origins if isinstance(it.subject, Instance) and counts[it.subject.block] == 1]
+
+
+def _sources(origins: Iterable[Origin]) -> set[Instance]:
+    return {origin.subject for origin in origins if isinstance(origin.subject, Instance)}
+
+
+def _secrets(gated: Change) -> Iterator[tuple[str, str]]:
+    """Those that a new object would not have, each after its attribute."""
+    new = unmark_deep(gated.after)[0]
+    for path, leaf in leaves(gated.before):
+        if path and isinstance(leaf, Marked) and isinstance(leaf.value, str):
+            if leaf.value not in ("", part_at(new, path)):
+                yield str(path[0]), leaf.value
