@@ -19,7 +19,7 @@ def more_attributes(monkeypatch):
     schema = BlockSchema(OBJECT.attributes | dict.fromkeys(FLAGS, AttributeSchema(BOOL, optional=True)))
     monkeypatch.setattr(fake_cloud, "OBJECT", schema)
     monkeypatch.setattr(fake_cloud, "NAMED", ("fake_named", "fake_cert", "fake_sign"))
-    for kind in fake_cloud.NAMED:
+    for kind in (*fake_cloud.NAMED, "fake_loose"):
         monkeypatch.setitem(SCHEMAS.resources["managed"], kind, ResourceSchema(schema))
 
 

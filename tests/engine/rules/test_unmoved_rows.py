@@ -178,3 +178,10 @@ def test_an_object_does_not_pass_between_users_that_are_keyed_by_name(after, gon
     stack = started(files("a1", USERS, by_place("id")))
     changes = stack.plan(files("a2", after, by_place("id"))).changes
     assert [index for index in range(3) if not changes[at(f"fake_loose.loose[{index}]")].gate] == gone
+
+
+def test_a_new_user_of_a_whole_list_takes_no_members_object():
+    disks = listed("loose", '"disk-${count.index}"', size=SIZE, count="3")
+    users = thing("user", "user", for_each="toset(local.users)", note='join(",", fake_loose.loose[*].id)')
+    stack = edited(USERS, ["alice", "dan"], disks, users.replace('= "user"', "= each.key"))
+    assert not [fate for fate in fates(stack) if "delete disk" in fate]

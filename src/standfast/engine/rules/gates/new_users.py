@@ -79,6 +79,6 @@ def _secrets(gated: Change) -> Iterator[tuple[str, str]]:
     """Those that a new object would not have, each after its attribute."""
     new = unmark_deep(gated.after)[0]
     for path, leaf in leaves(gated.before):
-        if path and isinstance(leaf, Marked) and isinstance(leaf.value, str):
-            if leaf.value not in ("", part_at(new, path)):
-                yield str(path[0]), leaf.value
+        secret = leaf.value if path and isinstance(leaf, Marked) else None
+        if isinstance(secret, str) and secret not in ("", part_at(new, path)):
+            yield str(path[0]), secret

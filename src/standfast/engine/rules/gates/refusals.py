@@ -62,9 +62,8 @@ class Refusals:
         if holder and not behind:
             self._waited[address] = holder, schedule.barrier("write", [holder])
             raise NotYet(self._waited[address][1], WaitReason.DELAYED)
-        if not (
-            behind or says_unchangeable(error) or _blames_a_leftover(change, error, wanted)
-        ) or not self._may_replace(change):
+        needs_a_new_one = behind or says_unchangeable(error) or _blames_a_leftover(change, error, wanted)
+        if not (needs_a_new_one and self._may_replace(change)):
             return
         self._replace(change, error, renamed=renamed)
         if behind:
