@@ -2,7 +2,7 @@ import pytest
 
 from standfast.addresses import parse_instance as at
 from standfast.diagnostics import Error
-from standfast.engine.rules.gates.refusals import says_unchangeable
+from standfast.engine.rules.gates.refusal_words import says_unchangeable
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
 from tests.engine.rules.test_gates import site, sized, started
@@ -33,6 +33,7 @@ def disk(version, **more):
         'PersistentVolumeClaim "c" is invalid: spec: Forbidden: spec is immutable after creation',
         'Job "a" is invalid: spec.template: Invalid value: {"command":["curl --retry 3 db"]}: field is immutable',
         'status.storedVersions[0]: Invalid value: "v1": must remain in spec.versions until a storage migration',
+        "spec.activeDeadlineSeconds: Invalid value: 900: must be less than or equal to previous value",
         "spec.resources.requests.storage: Forbidden: field can not be less than previous value",
     ],
 )
@@ -148,3 +149,44 @@ def test_a_failed_update_stores_no_value_that_the_object_never_got(monkeypatch):
     stack, outcome = edited(disk, {"update disk": "try again"})
     assert outcome.errored
     assert stack.plan(site("a2", disk(2)), refresh=False).changes[at("fake_loose.disk")].before["note"] == "v1"
+
+
+@pytest.mark.parametrize(
+    ("said", "replaced"),
+    [
+        ('path already in use at "old/"', True),
+        ('publication "new" does not exist', True),
+        ('database "new" already exists', False),
+        ('cannot call "old" "new": it already exists', False),
+        ('database "old" is being accessed by other users', False),
+    ],
+)
+def test_a_rename_that_trips_over_the_object_itself(said, replaced):
+    def files(version):
+        return sized("it", "tenant").replace('name = "it"', f'name = "{["old", "new"][version - 1]}"')
+
+    stack, outcome = edited(files, {"update old": said})
+    assert outcome.errored != replaced
+    assert ("delete old" in fates(stack)) == replaced
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_kept_object_takes_a_name_after_a_plain_update_gives_it_up(seed):
+    def files(version):
+        kept, plain = ("xy", "yz")[version - 1]
+        blocks = sized("a", "tenant") + thing("tenant", "b", depends_on="[fake_loose.site]")
+        return blocks.replace('name = "a"', f'name = "{kept}"').replace('name = "b"', f'name = "{plain}"')
+
+    stack, outcome = edited(files, {}, seed)
+    assert not outcome.errored
+    assert fates(stack) == ["update site", "update y", "update x"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_refused_delete_is_tried_again_after_a_requested_replacement(seed):
+    stack = started(thing("loose", "owner") + thing("loose", "db"))
+    stack.cloud.chance.seed(seed)
+    uid = stack.cloud.named("db")["uid"]
+    stack.cloud.refuse = lambda operation, name: (operation, name) == ("delete", "owner") and uid in stack.cloud.objects
+    stack.converge(thing("loose", "db"), replace=(at("fake_loose.db"),))
+    assert stack.cloud.names() == ["db"]

@@ -173,6 +173,8 @@ class ApplyRules:
                 return
             if step.kind == "write":
                 await self._refusals.get_past(change, stored, error, wanted)
+            elif "gates" in self._on:
+                self._refusals.wait_for_requested(change)
             if action is Action.CREATE:
                 suggest_replacing(error, "an object which Terraform would have destroyed is in the way", waiting)
                 raise

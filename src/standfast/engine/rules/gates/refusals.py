@@ -1,46 +1,27 @@
-"""Writes that are refused only because a gate kept an object. Terraform has replaced it by then, and goes on.
-
-Most refusals are not of that kind. After a typing mistake or an outage Terraform's create fails too, and the object is
-lost for nothing, so here it stays.
-"""
+"""Writes that are refused only because a gate kept an object. Terraform has replaced it by then, and goes on."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 from standfast.addresses import Instance
 from standfast.diagnostics import Error, warning
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import NotYet
 from standfast.engine.plan.model import Action, Change
+from standfast.engine.rules.gates.namesakes import family_of
+from standfast.engine.rules.gates.refusal_words import needs_a_new_object, says_taken
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.rereads import read_quietly
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Null, Value
-from standfast.providers.lifecycle.difference import part_at, scalars
+from standfast.language.values.model import Value
+from standfast.providers.lifecycle.difference import scalars
 from standfast.providers.lifecycle.resource_object import decode, plain_id
 from standfast.state.model import StoredObject
-
-_CHANGE = (
-    "alter|chang|convert|decreas|disabl|downgrad|drop|edit|enabl|expand|increas|less than|lower|modif|mov(?:e|ing)|"
-    "reduc|remov|renam|replac|resiz|set|shrink|shrunk|smaller|switch|unset|updat|upgrad"
-)
-_DENIAL = "can ?not|can't|(?:may|must) not|not (?:allowed|permitted|possible|support)|forbidden|prohibited|unsupported"
-_ALWAYS = re.compile(r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain)\b")
-_PASSING = re.compile(r"\b(?:try again|retry|while|in progress|currently|temporar|timed? ?out|pending|busy)")
-_TAKEN = re.compile(r"\b(?:already|in use|taken|conflict|duplicate|unique)")
-
-
-def says_unchangeable(error: Error) -> bool:
-    """Whether the provider says that no update can make this change, as opposed to a bad value or a bad moment."""
-    said = _said(error)
-    # What stands before a colon, such as "cannot update the disk: ", only says which call failed.
-    causes = (line.rpartition(": ")[2] for line in said.splitlines())
-    denied = any(re.search(rf"\b(?:{_DENIAL})", it) and re.search(rf"\b(?:{_CHANGE})", it) for it in causes)
-    return bool(_ALWAYS.search(said)) or (denied and not _PASSING.search(said))
 
 
 class Refusals:
@@ -48,12 +29,13 @@ class Refusals:
         self._apply, self._gates = apply, gates
         # Each write that has waited for a kept object to give up a value, with that object and the barrier.
         self._waited: dict[Instance, tuple[Instance, Step]] = {}
+        self._tried_again: set[Instance] = set()
 
     async def get_past(self, change: Change, stored: StoredObject | None, error: Error, wanted: Value) -> None:
         """After a refused create or update, it raises if the write is to run again. `stored` is from before it."""
         apply, address = self._apply, change.address
         schedule, renamed = apply.schedule, False
-        holder = self._holder(change, wanted) if _TAKEN.search(_said(error)) else None
+        holder = self._holder(change, wanted) if says_taken(error) else None
         if stored and (holder or (change.action is Action.REPLACE and change.gate) or change.spared):
             renamed = not await self._take_back(change, stored)
         if apply.phase.run.stopping.is_set() or schedule.halted:
@@ -62,8 +44,7 @@ class Refusals:
         if holder and not behind:
             self._waited[address] = holder, schedule.barrier("write", [holder])
             raise NotYet(self._waited[address][1], WaitReason.DELAYED)
-        needs_a_new_one = behind or says_unchangeable(error) or _blames_a_leftover(change, error, wanted)
-        if not (needs_a_new_one and self._may_replace(change)):
+        if not (self._may_replace(change) and (behind or needs_a_new_object(change, error, wanted))):
             return
         self._replace(change, error, renamed=renamed)
         if behind:
@@ -72,9 +53,29 @@ class Refusals:
         raise NotYet(schedule.barrier("write", [holder] if holder else []), WaitReason.DELAYED)
 
     def _holder(self, change: Change, wanted: Value) -> Instance | None:
-        """A gated object that gives up a value which this write takes, such as a port. A write waits for one once."""
-        holders = () if change.address in self._waited else self._gates.giving_up(change, wanted)
+        """An object that gives up a value which this write takes, such as a port. A write waits for one once."""
+        if change.address in self._waited:
+            return None
+        holders = chain(self._gates.giving_up(change, wanted), self._updates_giving_up(change, wanted))
         return next((holder for holder in holders if holder != change.address), None)
+
+    def _updates_giving_up(self, change: Change, wanted: Value) -> Iterator[Instance]:
+        """For a kept object. Terraform's create comes a step later than this update, and so often after those."""
+        taken = {*scalars(wanted)} - {*scalars(unmark_deep(change.before)[0])}
+        for other in self._apply.plan.changes.values() if change.address in self._apply.outcome.kept else ():
+            if other.action is Action.UPDATE and family_of(other) == family_of(change):
+                before, after = ({*scalars(unmark_deep(side)[0])} for side in (other.before, other.after))
+                if taken & (before - after):
+                    yield other.address
+
+    def wait_for_requested(self, change: Change) -> None:
+        """After a refused delete: `-replace` may name what is in its way, though the state no longer ties the two."""
+        apply, address = self._apply, change.address
+        requested = filter(None, map(apply.plan.changes.get, apply.plan.options.replace))
+        first = [it.address for it in requested if it.provider == change.provider and it.address != address]
+        if first and change.action is Action.DELETE and address not in self._tried_again:
+            self._tried_again.add(address)
+            raise NotYet(apply.schedule.barrier("delete", first), WaitReason.DELAYED)
 
     def _waiting_for(self, address: Instance, first: Instance) -> Instance | None:
         """In the chain of waiting writes that starts at `first`, the one that waits for this object."""
@@ -114,20 +115,3 @@ class Refusals:
                 return False
         await apply.recorder.record({change.address: stored})
         return True
-
-
-def _blames_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
-    """Whether it names an attribute, and quotes a value, inside a block that only the old object has."""
-    said, new = " ".join(it.summary + it.detail for it in error.diagnostics), unmark_deep(change.after)[0]
-    words = set(re.findall(r"\w+", _said(error).replace("_", "")))
-    return any(
-        isinstance(part_at(wanted, path), Null) and part_at(new, path) != value
-        for path, value in scalars(unmark_deep(change.before)[0])
-        if len(path) > 1 and value and f'"{value}"' in said and str(path[-1]).replace("_", "") in words - {"name"}
-    )
-
-
-def _said(error: Error) -> str:
-    """Without what it quotes, as a user's names and values may have any word."""
-    said = "\n".join(f"{each.summary}\n{each.detail}" for each in error.diagnostics)
-    return re.sub(r'"(?:[^"\\\n]|\\.)*"', "", said).lower()

@@ -1,0 +1,79 @@
+"""What a provider's error says about a refused update: whether a new object would meet it too.
+
+After a typing mistake or an outage Terraform's create fails as well, and the object is lost for nothing. So only an
+error that points at the old object counts.
+"""
+
+from __future__ import annotations
+
+import re
+
+from standfast.diagnostics import Error
+from standfast.engine.plan.model import Change
+from standfast.engine.rules.children import names_of
+from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Null, Value
+from standfast.providers.lifecycle.difference import part_at, scalars, strings
+
+_CHANGE = (
+    "alter|chang|convert|decreas|disabl|downgrad|drop|edit|enabl|expand|increas|less than|lower|modif|mov(?:e|ing)|"
+    "reduc|remov|renam|replac|resiz|set|shrink|shrunk|smaller|switch|unset|updat|upgrad"
+)
+_DENIAL = "can ?not|can't|(?:may|must) not|not (?:allowed|permitted|possible|support)|forbidden|prohibited|unsupported"
+_ALWAYS = re.compile(r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain|previous value)\b")
+_PASSING = re.compile(r"\b(?:try again|retry|while|in progress|currently|temporar|timed? ?out|pending|busy)")
+_TAKEN = re.compile(r"\b(?:already|in use|taken|conflict|duplicate|unique)")
+
+
+def needs_a_new_object(change: Change, error: Error, wanted: Value) -> bool:
+    return (
+        says_unchangeable(error)
+        or _blames_a_leftover(change, error, wanted)
+        or _blames_the_rename(change, error, wanted)
+    )
+
+
+def says_taken(error: Error) -> bool:
+    return bool(_TAKEN.search(_said(error)))
+
+
+def says_unchangeable(error: Error) -> bool:
+    """Whether the provider says that no update can make this change, as opposed to a bad value or a bad moment."""
+    said = _said(error)
+    # What stands before a colon, such as "cannot update the disk: ", only says which call failed.
+    causes = (line.rpartition(": ")[2] for line in said.splitlines())
+    denied = any(re.search(rf"\b(?:{_DENIAL})", it) and re.search(rf"\b(?:{_CHANGE})", it) for it in causes)
+    return bool(_ALWAYS.search(said)) or (denied and not _PASSING.search(said))
+
+
+def _blames_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
+    """Whether it names an attribute, and quotes a value, inside a block that only the old object has."""
+    said, new = _whole(error), unmark_deep(change.after)[0]
+    words = set(re.findall(r"\w+", _said(error).replace("_", "")))
+    return any(
+        isinstance(part_at(wanted, path), Null) and part_at(new, path) != value
+        for path, value in scalars(unmark_deep(change.before)[0])
+        if len(path) > 1 and value and f'"{value}"' in said and str(path[-1]).replace("_", "") in words - {"name"}
+    )
+
+
+def _blames_the_rename(change: Change, error: Error, wanted: Value) -> bool:
+    """Whether all that it quotes is the object's own name: the old one as in the way, or the new one as missing."""
+    quoted = {text.strip("/") for text in re.findall(r'"([^"\s]+)"', _whole(error))}
+    said, configured = _said(error), list(strings(wanted))
+    if len(quoted) != 1:
+        return False
+    [text] = quoted
+    if "already" in said:
+        return text in names_of(change) and text not in configured
+    is_new_name = text == part_at(wanted, ("name",)) and text not in strings(unmark_deep(change.before)[0])
+    return is_new_name and configured.count(text) == 1 and "does not exist" in said
+
+
+def _whole(error: Error) -> str:
+    return "\n".join(f"{each.summary}\n{each.detail}" for each in error.diagnostics)
+
+
+def _said(error: Error) -> str:
+    """Without what it quotes, as a user's names and values may have any word."""
+    return re.sub(r'"(?:[^"\\\n]|\\.)*"', "", _whole(error)).lower()
