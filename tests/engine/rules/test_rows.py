@@ -10,6 +10,7 @@ from standfast.addresses import parse_target
 from standfast.engine.plan.model import RULES
 from standfast.state import edit
 from standfast.state.model import Doubt
+from tests.support import fake_cloud
 from tests.support.fake_cloud import Stack, actions, errors, fates
 
 TWO_READINGS = ["An edit has two readings"]
@@ -250,7 +251,11 @@ def test_a_move_that_would_destroy_an_object_outside_its_row_stops():
 
 
 @pytest.mark.parametrize(("kind", "stops"), [("tenant", True), ("named", False)])
-def test_a_row_that_cannot_move_whole_stays_unless_an_object_would_get_anothers_name(kind, stops):
+def test_a_row_that_cannot_move_whole_stays_unless_an_object_would_get_anothers_name(monkeypatch, kind, stops):
+    # With an echo of the size, Terraform would not keep the slots either.
+    value = fake_cloud._value
+    monkeypatch.setattr(fake_cloud, "_value", lambda found, echoing=False: value(found))
+
     def files(members):
         return accounts(members, kind) + block("loose", "slot", count=COUNT, size="count.index + 1")
 

@@ -185,3 +185,31 @@ def test_a_new_user_of_a_whole_list_takes_no_members_object():
     users = thing("user", "user", for_each="toset(local.users)", note='join(",", fake_loose.loose[*].id)')
     stack = edited(USERS, ["alice", "dan"], disks, users.replace('= "user"', "= each.key"))
     assert not [fate for fate in fates(stack) if "delete disk" in fate]
+
+
+@pytest.mark.parametrize("after", [["alice", "dan", "carol"], ["alice", "carol"]])
+def test_an_object_that_only_a_held_echo_keeps_gets_no_other_owner(after):
+    stack = edited(USERS, after, listed("loose", '"disk-${count.index}"', size=1, note=MEMBER))
+    assert "delete disk-1" in fates(stack)
+    assert "update disk-1" not in fates(stack)
+    assert "delete disk-0" not in fates(stack)
+
+
+IDS = "fake_loose.loose[*].id"
+USES = [
+    thing("user", "table", note=f"jsonencode(zipmap(local.users, {IDS}))"),
+    thing("user", "table", note=f"jsonencode([for i, id in {IDS} : {{ user = local.users[i], disk = id }}])"),
+    thing("user", "table", note=f'join("\\n", formatlist("%s=%s", local.users, {IDS}))'),
+    thing("user", "user", for_each="toset(local.users)", note="fake_loose.loose[index(local.users, each.key)].name"),
+    f'output "table" {{ value = zipmap(local.users, {IDS}) }}\n',
+]
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize(
+    ("after", "gone"), [(["alice", "dan", "carol"], [1]), (["bob", "alice", "carol"], [0, 1]), ([*USERS, "dan"], [])]
+)
+def test_its_users_may_be_all_that_tells_whose_an_object_is(use, after, gone):
+    disks = listed("loose", '"disk-${count.index}"', size=SIZE)
+    changes = started(files("a1", USERS, disks, use)).plan(files("a2", after, disks, use)).changes
+    assert [index for index in range(3) if not changes[at(f"fake_loose.loose[{index}]")].gate] == gone

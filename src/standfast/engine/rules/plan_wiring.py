@@ -85,7 +85,8 @@ class PlanRules:
     ) -> tuple[PlanPass, Mapping[Instance, Wait]]:
         self._gated = gated
         plan_pass = await self._with_shifts(doubts)
-        if any(change.spared and change.unknown_inputs for change in plan_pass.changes.values()):
+        changes = plan_pass.changes.values()
+        if any(change.spared for change in changes) and any(change.action is not Action.NOOP for change in changes):
             from standfast.engine.rules.shifts.unmoved import held_for_other_members
 
             if found := held_for_other_members(plan_pass):

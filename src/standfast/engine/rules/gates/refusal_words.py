@@ -13,7 +13,7 @@ from standfast.engine.plan.model import Change
 from standfast.engine.rules.children import names_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Null, Value
-from standfast.providers.lifecycle.difference import part_at, scalars, strings
+from standfast.providers.lifecycle.difference import leaves, part_at, strings
 
 _CHANGE = (
     "alter|chang|convert|decreas|disabl|downgrad|drop|edit|enabl|expand|increas|less than|lower|modif|mov(?:e|ing)|"
@@ -52,8 +52,9 @@ def _blames_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
     words = set(re.findall(r"\w+", _said(error).replace("_", "")))
     return any(
         isinstance(part_at(wanted, path), Null) and part_at(new, path) != value
-        for path, value in scalars(unmark_deep(change.before)[0])
-        if len(path) > 1 and value and f'"{value}"' in said and str(path[-1]).replace("_", "") in words - {"name"}
+        for path, value in leaves(unmark_deep(change.before)[0])
+        if len(path) > 1 and isinstance(value, str | int) and value
+        if f'"{value}"' in said and str(path[-1]).replace("_", "") in words - {"name"}
     )
 
 

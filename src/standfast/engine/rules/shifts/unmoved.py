@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from standfast.addresses import Instance, Key
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.naming import naming_of, spelling_of
+from standfast.engine.rules.shifts.labels import labels_of
 from standfast.engine.rules.shifts.members import Member, members_of
 from standfast.engine.rules.shifts.rows import Table, Ties
 from standfast.language.values.compare import same
@@ -34,10 +36,9 @@ def gates_of_other_members(plan_pass: PlanPass) -> dict[Instance, str]:
 
 
 def held_for_other_members(plan_pass: PlanPass) -> dict[Instance, str]:
-    """The objects that a hold saves from replacement. With known names, a shift would move them or stop the plan."""
+    """The objects that a hold saves from replacement."""
     held = (it for it in plan_pass.places.values() if it.change.spared and not it.change.moved_from)
-    renamed = (it for it in held if any(_may_be_renamed(it, path) for path in _name_paths(it)))
-    return _in_other_hands(plan_pass, (place.address for place in renamed))
+    return _in_other_hands(plan_pass, (place.address for place in held))
 
 
 def _in_other_hands(plan_pass: PlanPass, addresses: Iterable[Instance]) -> dict[Instance, str]:
@@ -47,7 +48,8 @@ def _in_other_hands(plan_pass: PlanPass, addresses: Iterable[Instance]) -> dict[
     for table in ties.tables(plan_pass.inventory.state.objects, plan_pass.places, set()) if listed else ():
         rows = {key: listed.intersection(it.address for it in row.values()) for key, row in table.rows.items()}
         if any(rows.values()) and all(map(_is_index, table.keys)):
-            keys = _Rows(table, members_of(table, plan_pass.phase, ties)).in_other_hands()
+            owners = _Rows(table, members_of(table, plan_pass.phase, ties))
+            keys = owners.in_other_hands() | owners.labelled_otherwise(partial(labels_of, table, plan_pass))
             found.update(*(rows[key] for key in rows.keys() & keys))
     return dict.fromkeys(found, "its place in the list may now be another member's")
 
@@ -78,6 +80,15 @@ class _Rows:
             if key in self._stored and (self._is_a_newcomers(key, missing) or self._may_be_anyones(key)):
                 found.add(key)
         return found
+
+    def labelled_otherwise(self, labels_by_row: Callable[[], Mapping[Key, str]]) -> set[Key]:
+        """Of rows that hold no member: those that their users show without it, though they show members."""
+        if self._holders or not any(self._words.values()):
+            return set()
+        labels = labels_by_row()
+        holders = self._holding(labels)
+        told = (key for key in labels if holders and self._words.get(key))
+        return {key for key in told if not any(key in holders.get(word, ()) for word in self._words[key])}
 
     def _is_a_newcomers(self, key: Key, missing: set[str]) -> bool:
         """Whether a name is to take a word of the member that the row lacks, or it lacks all and is to take one."""

@@ -1,0 +1,63 @@
+"""What the users of a row's objects call them, as a table does that has each password under a member's name."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from standfast.addresses import Key
+from standfast.engine.nodes import Node
+from standfast.engine.planning.plan_pass import PlanPass
+from standfast.engine.rules.children import WORD, holds
+from standfast.engine.rules.likeness import document
+from standfast.engine.rules.shifts.rows import Table
+from standfast.language.values.model import Value
+from standfast.providers.lifecycle.difference import strings
+
+_SHORTEST = 4
+# A map with more entries is a table of members, and not the fields of one.
+_MOST_FIELDS = 8
+
+
+def labels_of(table: Table, plan_pass: PlanPass) -> dict[Key, str]:
+    """For each row whose values a stored object or output holds: the text that stands beside them there."""
+    by_word = defaultdict(list)
+    for line, label in _stored_lines(table, plan_pass):
+        for word in set(WORD.findall(line)):
+            by_word[word].append((line, label))
+    values = {key: {text for it in table.stored(key).values() for text in strings(it.stored(()))} for key in table.rows}
+    counts = Counter(text for texts in values.values() for text in texts)
+    found: dict[Key, set[str]] = defaultdict(set)
+    for key, texts in values.items() if by_word else ():
+        for text in (text for text in texts if counts[text] == 1 and len(text) >= _SHORTEST):
+            rarest = min((by_word.get(word, []) for word in WORD.findall(text)), key=len, default=[])
+            found[key].update(f"{label}\n{line}".casefold() for line, label in rarest if holds(line, text))
+    return {key: "\n".join(labels) for key, labels in found.items() if labels}
+
+
+def _stored_lines(table: Table, plan_pass: PlanPass) -> Iterator[tuple[str, str]]:
+    blocks = {column.block for column in table.keyed_by}
+    using, names = plan_pass.phase.graph.downstream(map(Node.of, blocks)), set(map(str, blocks))
+    for address, place in plan_pass.places.items():
+        stored = plan_pass.inventory.state.objects.get(address)
+        was_a_user = stored and not names.isdisjoint(stored.dependencies)
+        if address.block not in blocks and (was_a_user or Node.of(address.block) in using):
+            yield from _lines(place.stored(()), "\n".join(key for key in address.keys if isinstance(key, str)))
+    for name, output in plan_pass.inputs.stored.outputs.items():
+        if Node("output", (), name) in using:
+            yield from _lines(output.value, "")
+
+
+def _lines(value: Value, label: str) -> Iterator[tuple[str, str]]:
+    """Each line of each string, with the keys above it and the fields beside it."""
+    if isinstance(value, str):
+        inner = document(value)
+        yield from ((line, label) for line in value.splitlines()) if inner is None else _lines(inner, label)
+    elif isinstance(value, dict):
+        fields = [it for it in value.values() if isinstance(it, str) and document(it) is None and "\n" not in it]
+        beside = "\n".join([label, *(fields if len(fields) <= _MOST_FIELDS else ())])
+        for key, item in value.items():
+            yield from _lines(item, f"{beside}\n{key}")
+    elif isinstance(value, list):
+        for item in value:
+            yield from _lines(item, label)
