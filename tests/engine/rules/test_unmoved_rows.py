@@ -213,3 +213,10 @@ def test_its_users_may_be_all_that_tells_whose_an_object_is(use, after, gone):
     disks = listed("loose", '"disk-${count.index}"', size=SIZE)
     changes = started(files("a1", USERS, disks, use)).plan(files("a2", after, disks, use)).changes
     assert [index for index in range(3) if not changes[at(f"fake_loose.loose[{index}]")].gate] == gone
+
+
+def test_a_hold_outlasts_a_new_member_at_the_end_of_a_list_that_nothing_tells(monkeypatch):
+    secret = OBJECT.attributes | {"note": AttributeSchema(STRING, optional=True, sensitive=True)}
+    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_loose", ResourceSchema(BlockSchema(secret)))
+    stack = edited(USERS, [*USERS, "dan"], listed("loose", '"disk-${count.index}"', size=1, note='"secret"'))
+    assert sorted(fates(stack)) == ["create disk-3", "update site"]

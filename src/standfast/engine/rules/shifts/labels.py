@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from standfast.addresses import Key
 from standfast.engine.nodes import Node
+from standfast.engine.plan.model import Action
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import WORD, holds
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.shifts.rows import Table
+from standfast.language.values.compare import same
+from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import strings
 
@@ -19,33 +24,48 @@ _SHORTEST = 4
 _MOST_FIELDS = 8
 
 
-def labels_of(table: Table, plan_pass: PlanPass) -> dict[Key, str]:
-    """For each row whose values a stored object or output holds: the text that stands beside them there."""
+class Labels(Struct):
+    # For each row whose values a stored object or output holds: the text that stands beside them there.
+    texts: dict[Key, str]
+    # The rows with such a user that this plan changes.
+    changing: set[Key]
+
+
+def labels_of(table: Table, plan_pass: PlanPass) -> Labels:
     by_word = defaultdict(list)
-    for line, label in _stored_lines(table, plan_pass):
-        for word in set(WORD.findall(line)):
-            by_word[word].append((line, label))
+    for value, keys, changes in _users(table, plan_pass):
+        for line, label in _lines(value, keys):
+            for word in set(WORD.findall(line)):
+                by_word[word].append((line, label, changes))
     values = {key: {text for it in table.stored(key).values() for text in strings(it.stored(()))} for key in table.rows}
-    counts = Counter(text for texts in values.values() for text in texts)
-    found: dict[Key, set[str]] = defaultdict(set)
+    counts, labels = Counter(text for texts in values.values() for text in texts), Labels({}, set())
     for key, texts in values.items() if by_word else ():
-        for text in (text for text in texts if counts[text] == 1 and len(text) >= _SHORTEST):
-            rarest = min((by_word.get(word, []) for word in WORD.findall(text)), key=len, default=[])
-            found[key].update(f"{label}\n{line}".casefold() for line, label in rarest if holds(line, text))
-    return {key: "\n".join(labels) for key, labels in found.items() if labels}
+        found = {
+            (f"{label}\n{line}".casefold(), changes)
+            for text in texts
+            if counts[text] == 1 and len(text) >= _SHORTEST
+            for line, label, changes in min((by_word.get(it, []) for it in WORD.findall(text)), key=len, default=[])
+            if holds(line, text)
+        }
+        if found:
+            labels.texts[key] = "\n".join(label for label, _ in found)
+            labels.changing.update(key for _, changes in found if changes)
+    return labels
 
 
-def _stored_lines(table: Table, plan_pass: PlanPass) -> Iterator[tuple[str, str]]:
+def _users(table: Table, plan_pass: PlanPass) -> Iterator[tuple[Value, str, bool]]:
+    """Each one's stored value, its string keys, and whether it may change."""
     blocks = {column.block for column in table.keyed_by}
     using, names = plan_pass.phase.graph.downstream(map(Node.of, blocks)), set(map(str, blocks))
     for address, place in plan_pass.places.items():
         stored = plan_pass.inventory.state.objects.get(address)
         was_a_user = stored and not names.isdisjoint(stored.dependencies)
         if address.block not in blocks and (was_a_user or Node.of(address.block) in using):
-            yield from _lines(place.stored(()), "\n".join(key for key in address.keys if isinstance(key, str)))
+            keys = "\n".join(key for key in address.keys if isinstance(key, str))
+            yield place.stored(()), keys, place.change.action is not Action.NOOP
     for name, output in plan_pass.inputs.stored.outputs.items():
-        if Node("output", (), name) in using:
-            yield from _lines(output.value, "")
+        if all(Node("output", (), name) in nodes for nodes in (using, plan_pass.passed)):
+            yield output.value, "", not same(output.value, unmark_deep(plan_pass.namespace.output((), name))[0])
 
 
 def _lines(value: Value, label: str) -> Iterator[tuple[str, str]]:

@@ -15,7 +15,7 @@ from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.naming import naming_of, spelling_of
-from standfast.engine.rules.shifts.labels import labels_of
+from standfast.engine.rules.shifts.labels import Labels, labels_of
 from standfast.engine.rules.shifts.members import Member, members_of
 from standfast.engine.rules.shifts.rows import Table, Ties
 from standfast.language.values.compare import same
@@ -32,16 +32,18 @@ _SETTINGS = frozenset({"class", "flavor", "image", "size", "sku", "tier", "type"
 
 def gates_of_other_members(plan_pass: PlanPass) -> dict[Instance, str]:
     gated = (address for address, place in plan_pass.places.items() if place.is_destroyed and place.change.gate)
-    return _in_other_hands(plan_pass, gated)
+    return _in_other_hands(plan_pass, gated, guessing=True)
 
 
 def held_for_other_members(plan_pass: PlanPass) -> dict[Instance, str]:
-    """The objects that a hold saves from replacement."""
-    held = (it for it in plan_pass.places.values() if it.change.spared and not it.change.moved_from)
-    return _in_other_hands(plan_pass, (place.address for place in held))
+    """The objects that a hold saves from replacement. One whose name is known loses that only on evidence."""
+    held = [it for it in plan_pass.places.values() if it.change.spared and not it.change.moved_from]
+    renamed = (it.address for it in held if any(_may_be_renamed(it, path) for path in _name_paths(it)))
+    unsure = _in_other_hands(plan_pass, renamed, guessing=True)
+    return unsure | _in_other_hands(plan_pass, (place.address for place in held), guessing=False)
 
 
-def _in_other_hands(plan_pass: PlanPass, addresses: Iterable[Instance]) -> dict[Instance, str]:
+def _in_other_hands(plan_pass: PlanPass, addresses: Iterable[Instance], *, guessing: bool) -> dict[Instance, str]:
     """Each with the reason to give in the plan."""
     listed, found = {address for address in addresses if any(map(_is_index, address.keys))}, set[Instance]()
     ties = Ties(plan_pass.phase, plan_pass.namespace)
@@ -49,7 +51,9 @@ def _in_other_hands(plan_pass: PlanPass, addresses: Iterable[Instance]) -> dict[
         rows = {key: listed.intersection(it.address for it in row.values()) for key, row in table.rows.items()}
         if any(rows.values()) and all(map(_is_index, table.keys)):
             owners = _Rows(table, members_of(table, plan_pass.phase, ties))
-            keys = owners.in_other_hands() | owners.labelled_otherwise(partial(labels_of, table, plan_pass))
+            keys = owners.in_other_hands(guessing=guessing) | owners.labelled_otherwise(
+                partial(labels_of, table, plan_pass)
+            )
             found.update(*(rows[key] for key in rows.keys() & keys))
     return dict.fromkeys(found, "its place in the list may now be another member's")
 
@@ -71,23 +75,25 @@ class _Rows:
             {key: _stored_texts((place, ()) for place in row) for key, row in self._stored.items()}
         )
 
-    def in_other_hands(self) -> set[Key]:
+    def in_other_hands(self, *, guessing: bool) -> set[Key]:
+        """Without `guessing`, a row counts only if it changes, and something shows that it is another's."""
         found = set[Key]()
         for key, words in self._words.items():
             missing = {word for word in words if key not in self._holders.get(word, ())}
             for word in missing & self._holders.keys():
                 found |= {key, *self._holders[word]}
-            if key in self._stored and (self._is_a_newcomers(key, missing) or self._may_be_anyones(key)):
+            if key in self._stored and (self._is_a_newcomers(key, missing) or (guessing and self._may_be_anyones(key))):
                 found.add(key)
-        return found
+        changing = (key for key, row in self._stored.items() if any(it.change.action is not Action.NOOP for it in row))
+        return found if guessing else found.intersection(changing)
 
-    def labelled_otherwise(self, labels_by_row: Callable[[], Mapping[Key, str]]) -> set[Key]:
+    def labelled_otherwise(self, labels_by_row: Callable[[], Labels]) -> set[Key]:
         """Of rows that hold no member: those that their users show without it, though they show members."""
         if self._holders or not any(self._words.values()):
             return set()
         labels = labels_by_row()
-        holders = self._holding(labels)
-        told = (key for key in labels if holders and self._words.get(key))
+        holders = self._holding(labels.texts)
+        told = (key for key in labels.changing if holders and self._words.get(key))
         return {key for key in told if not any(key in holders.get(word, ()) for word in self._words[key])}
 
     def _is_a_newcomers(self, key: Key, missing: set[str]) -> bool:
