@@ -220,3 +220,11 @@ def test_a_hold_outlasts_a_new_member_at_the_end_of_a_list_that_nothing_tells(mo
     monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_loose", ResourceSchema(BlockSchema(secret)))
     stack = edited(USERS, [*USERS, "dan"], listed("loose", '"disk-${count.index}"', size=1, note='"secret"'))
     assert sorted(fates(stack)) == ["create disk-3", "update site"]
+
+
+def test_a_moved_block_keeps_the_object_of_a_renamed_member():
+    stack = started(files("a1", ["bob"], listed("tenant", MEMBER, size=1)))
+    by_name = listed("tenant", "each.key", size=1).replace("count = length", "for_each = toset")
+    move = 'moved {\n from = fake_tenant.tenant[0]\n to = fake_tenant.tenant["rob"]\n}\n'
+    stack.converge(files("a1", ["rob"], by_name, move))
+    assert fates(stack) == ["update bob"]
