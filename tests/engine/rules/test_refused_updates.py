@@ -5,8 +5,8 @@ from standfast.diagnostics import Error
 from standfast.engine.rules.gates.refusal_words import says_unchangeable
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
-from tests.engine.rules.test_gates import site, sized, started
-from tests.support.fake_cloud import FakeProvider, fates, thing
+from tests.engine.rules.test_gates import LETTER, site, sized, started
+from tests.support.fake_cloud import Cloud, FakeProvider, fates, thing
 
 IMMUTABLE = "the note is immutable"
 
@@ -190,3 +190,18 @@ def test_a_refused_delete_is_tried_again_after_a_requested_replacement(seed):
     stack.cloud.refuse = lambda operation, name: (operation, name) == ("delete", "owner") and uid in stack.cloud.objects
     stack.converge(thing("loose", "db"), replace=(at("fake_loose.db"),))
     assert stack.cloud.names() == ["db"]
+
+
+def archiving(version):
+    """`app` becomes `archive`, and a new object takes its name."""
+    kept = sized("kept", "tenant").replace('name = "kept"', f'name = "{("app", "archive")[version - 1]}"')
+    return kept + thing("tenant", "app", note=LETTER) * (version - 1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("refusal", "done"), [(None, ["update app", "create app"]), ("busy", [])])
+def test_a_create_that_would_adopt_a_kept_object_waits_for_its_rename(monkeypatch, seed, refusal, done):
+    monkeypatch.setattr(Cloud, "_claim", lambda *_: None)
+    stack, outcome = edited(archiving, {"update app": refusal}, seed)
+    assert outcome.errored == bool(refusal)
+    assert fates(stack) == ["update site", *done]

@@ -201,6 +201,7 @@ USES = [
     thing("user", "table", note=f"jsonencode([for i, id in {IDS} : {{ user = local.users[i], disk = id }}])"),
     thing("user", "table", note=f'join("\\n", formatlist("%s=%s", local.users, {IDS}))'),
     thing("user", "user", for_each="toset(local.users)", note="fake_loose.loose[index(local.users, each.key)].name"),
+    thing("user", "table", note=f'join("\\n", formatlist("[%s]\\ndisk=%s", local.users, {IDS}))'),
     f'output "table" {{ value = zipmap(local.users, {IDS}) }}\n',
 ]
 
@@ -228,3 +229,20 @@ def test_a_moved_block_keeps_the_object_of_a_renamed_member():
     move = 'moved {\n from = fake_tenant.tenant[0]\n to = fake_tenant.tenant["rob"]\n}\n'
     stack.converge(files("a1", ["rob"], by_name, move))
     assert fates(stack) == ["update bob"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "gone"),
+    [([101, 102, 103], [101, 103], [1, 2]), (["ann", "ann", "bob"], ["ann", "bob", "bob"], [1])],
+)
+def test_a_member_need_have_no_word_of_its_own(before, after, gone):
+    stack = edited(before, after, listed("loose", '"disk-${count.index}"', size=SIZE, note=f'"for ${{{MEMBER}}}"'))
+    assert sorted(fate for fate in fates(stack) if "delete" in fate) == [f"delete disk-{index}" for index in gone]
+
+
+@pytest.mark.parametrize(("after", "gated"), [(USERS, True), (USERS[::-1], False), (USERS[1:], False)])
+def test_a_value_that_changes_though_all_objects_are_kept_may_pair_them_otherwise(after, gated):
+    disks = listed("loose", '"disk-${count.index}"', size=SIZE)
+    table = thing("user", "table", note=f"base64encode(jsonencode(zipmap(local.users, {IDS})))")
+    plan = started(files("a1", USERS, disks, table)).plan(files("a2", after, disks, table))
+    assert bool(plan.changes[at("fake_loose.loose[0]")].gate) == gated

@@ -179,6 +179,7 @@ class ApplyRules:
                 suggest_replacing(error, "an object which Terraform would have destroyed is in the way", waiting)
                 raise
             if action is Action.UPDATE:
+                self._gates.not_updated.add(address)
                 suggest_replacing_itself(error, change)
             elif change.evicted:
                 explain_leaver(error, change)

@@ -151,6 +151,11 @@ class Schedule:
         self._waited.add((address, barrier))
         return True
 
+    def first_wait_for_write(self, address: Instance, other: Instance) -> Step | None:
+        """The other object's write, if it is still to end and this one has not waited for it yet."""
+        write = self._steps.writes[other]
+        return write if self.is_first_wait(address, write) else None
+
     @property
     def running(self) -> list[Instance]:
         return [step.address for step in self._running if step.address]

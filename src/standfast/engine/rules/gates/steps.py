@@ -9,7 +9,7 @@ from functools import cached_property
 
 from standfast.addresses import Instance
 from standfast.diagnostics import Error
-from standfast.engine.applying.driver import ChildrenFirst
+from standfast.engine.applying.driver import ChildrenFirst, NotYet
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Plan
 from standfast.engine.rules.children import Children, TextIndex, configurable, is_local, names_of
@@ -17,6 +17,7 @@ from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.gates.namesakes import Namesakes, family_of
 from standfast.engine.rules.type_words import governs
 from standfast.engine.schedule.schedule import Schedule
+from standfast.engine.schedule.steps import WaitReason
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.language.values.paths import Path
@@ -33,6 +34,8 @@ class Gates:
         self._spared = {address: change for address, change in self._gated.items() if not change.create_before_destroy}
         self._endangered = Endangered(phase, plan.changes, plan.prior)
         self._awaited: set[tuple[Instance, Instance]] = set()
+        # The objects whose update has failed for good.
+        self.not_updated: set[Instance] = set()
 
     def commit(self, addresses: Collection[Instance]) -> None:
         """These are to be replaced. If one is protected, none is, and the run stops."""
@@ -77,6 +80,13 @@ class Gates:
         """A gated object whose id is the name that this one is to get goes first, or its delete would take this one."""
         if holders := self._still_there(change, self._gated_names.holders(change, wanted)):
             raise self.make_way(change, holders)
+        # One that is kept has the name until its update, and a create might adopt it, with all that it holds.
+        for holder in self._kept_names.holders(change, wanted):
+            if holder in self.not_updated:
+                detail = f"{change.address} is to take a name that {holder} still has, as its update failed."
+                raise Error("An object was not written", detail, address=str(change.address))
+            if holder not in self.replacing and (write := self._schedule.first_wait_for_write(change.address, holder)):
+                raise NotYet(write, WaitReason.DELAYED)
 
     def takes_a_name(self, change: Change, wanted: Value) -> bool:
         """Whether it is to get the name of another gated object, or of one at another index of its list."""
@@ -136,6 +146,13 @@ class Gates:
     @cached_property
     def _gated_names(self) -> Namesakes:
         return Namesakes(self._plan, self._spared.values())
+
+    @cached_property
+    def _kept_names(self) -> Namesakes:
+        """Of the objects that Terraform would replace, and that a rule may update."""
+        changes = self._plan.changes.values()
+        spared = (change for change in changes if change.spared and change.action is Action.UPDATE)
+        return Namesakes(self._plan, [*self._gated.values(), *spared])
 
     @cached_property
     def _listed_names(self) -> Namesakes:

@@ -69,10 +69,14 @@ def _users(table: Table, plan_pass: PlanPass) -> Iterator[tuple[Value, str, bool
 
 
 def _lines(value: Value, label: str) -> Iterator[tuple[str, str]]:
-    """Each line of each string, with the keys above it and the fields beside it."""
+    """Each line of each string, with the keys or the [section] above it and the fields beside it."""
     if isinstance(value, str):
-        inner = document(value)
-        yield from ((line, label) for line in value.splitlines()) if inner is None else _lines(inner, label)
+        inner, heading = document(value), ""
+        if inner is not None:
+            yield from _lines(inner, label)
+        for line in value.splitlines() if inner is None else ():
+            yield line, f"{label}\n{heading}"
+            heading = line if line.lstrip().startswith("[") else heading
     elif isinstance(value, dict):
         fields = [it for it in value.values() if isinstance(it, str) and document(it) is None and "\n" not in it]
         beside = "\n".join([label, *(fields if len(fields) <= _MOST_FIELDS else ())])

@@ -7,16 +7,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 
 from standfast.addresses import Instance, Key
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.naming import naming_of, spelling_of
-from standfast.engine.rules.shifts.labels import Labels, labels_of
+from standfast.engine.rules.shifts.labels import labels_of
 from standfast.engine.rules.shifts.members import Member, members_of
+from standfast.engine.rules.shifts.regrouped import is_regrouped
 from standfast.engine.rules.shifts.rows import Table, Ties
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
@@ -51,9 +51,7 @@ def _in_other_hands(plan_pass: PlanPass, addresses: Iterable[Instance], *, guess
         rows = {key: listed.intersection(it.address for it in row.values()) for key, row in table.rows.items()}
         if any(rows.values()) and all(map(_is_index, table.keys)):
             owners = _Rows(table, members_of(table, plan_pass.phase, ties))
-            keys = owners.in_other_hands(guessing=guessing) | owners.labelled_otherwise(
-                partial(labels_of, table, plan_pass)
-            )
+            keys = owners.in_other_hands(guessing=guessing) | owners.told_by_users(plan_pass, guessing=guessing)
             found.update(*(rows[key] for key in rows.keys() & keys))
     return dict.fromkeys(found, "its place in the list may now be another member's")
 
@@ -87,17 +85,28 @@ class _Rows:
         changing = (key for key, row in self._stored.items() if any(it.change.action is not Action.NOOP for it in row))
         return found if guessing else found.intersection(changing)
 
-    def labelled_otherwise(self, labels_by_row: Callable[[], Labels]) -> set[Key]:
-        """Of rows that hold no member: those that their users show without it, though they show members."""
-        if self._holders or not any(self._words.values()):
+    def told_by_users(self, plan_pass: PlanPass, *, guessing: bool) -> set[Key]:
+        """Of rows that hold no member: those that their users show without it, or may now pair with another."""
+        if self._holders or not any(member.own or member.words - member.strings for member in self._members.values()):
             return set()
-        labels = labels_by_row()
+        labels, keys = labels_of(self._table, plan_pass), self._table.keys.keys()
         holders = self._holding(labels.texts)
-        told = (key for key in labels.changing if holders and self._words.get(key))
-        return {key for key in told if not any(key in holders.get(word, ()) for word in self._words[key])}
+        shown = {key for key, words in self._words.items() if any(key in holders.get(it, ()) for it in words)}
+        found = {key for key in labels.changing - shown if holders and self._words.get(key)}
+        # A text that has every member on one line shows none in particular.
+        unsure = self._stored.keys() - {
+            key for key in shown if all(len(holders.get(it, ())) <= 1 for it in self._words[key])
+        }
+        if guessing and unsure and keys <= self._stored.keys():
+            has_shrunk = len(keys) < len(self._stored)
+            if (has_shrunk and labels.changing) or is_regrouped(self._table, plan_pass):
+                found |= unsure
+        return found
 
     def _is_a_newcomers(self, key: Key, missing: set[str]) -> bool:
         """Whether a name is to take a word of the member that the row lacks, or it lacks all and is to take one."""
+        if not self._words[key]:
+            return self._takes_a_shared_word(key)
         names = [(place, path) for place, path in self._names[key] if place.arguments]
         if any(_takes(place, path, missing) for place, path in names):
             return True
@@ -111,6 +120,17 @@ class _Rows:
         return any(
             _takes(place, path, missing) or (_is_edited(place, path) and self._is_its_own(key, column, path, missing))
             for column, place in self._table.stored(key).items()
+            for path, _ in place.configured_leaves()
+            if not _is_a_setting(path)
+        )
+
+    def _takes_a_shared_word(self, key: Key) -> bool:
+        """For a member with no word of its own, as a number or one of a pair: whether an argument gains one."""
+        member = self._members[key]
+        words = member.own | (member.words - member.strings)
+        return any(
+            _takes(place, path, {word for word in words if not _has(_stored_texts([(place, path)]), word)})
+            for place in self._stored[key]
             for path, _ in place.configured_leaves()
             if not _is_a_setting(path)
         )
