@@ -233,10 +233,14 @@ def test_a_moved_block_keeps_the_object_of_a_renamed_member():
 
 @pytest.mark.parametrize(
     ("before", "after", "gone"),
-    [([101, 102, 103], [101, 103], [1, 2]), (["ann", "ann", "bob"], ["ann", "bob", "bob"], [1])],
+    [
+        ([[101], [102], [103]], [[101], [103]], [1, 2]),
+        ([["ann"], ["ann"], ["bob"]], [["ann"], ["bob"], ["bob"]], [1]),
+        ([["ann", "x"], ["ann", "y"]], [["bob", "x"], ["bob", "y"]], [0, 1]),
+    ],
 )
 def test_a_member_need_have_no_word_of_its_own(before, after, gone):
-    stack = edited(before, after, listed("loose", '"disk-${count.index}"', size=SIZE, note=f'"for ${{{MEMBER}}}"'))
+    stack = edited(before, after, listed("loose", '"disk-${count.index}"', size=SIZE, note=f'"for${{{MEMBER}[0]}}"'))
     assert sorted(fate for fate in fates(stack) if "delete" in fate) == [f"delete disk-{index}" for index in gone]
 
 

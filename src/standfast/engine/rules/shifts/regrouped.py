@@ -50,11 +50,11 @@ def is_regrouped(table: Table, plan_pass: PlanPass) -> bool:
 
 
 def _differs(old: Value, new: Value) -> bool:
-    """In a string that both have. The provider may have added others."""
-    for path, text in leaves(new):
+    """In a string or a whole number that both have. The provider may have added others."""
+    for path, leaf in leaves(new):
         was = part_at(old, path)
-        if isinstance(text, str) and isinstance(was, str) and was not in ("", text):
-            before, after = document(was), document(text)
+        if type(leaf) in (str, int) and type(was) is type(leaf) and was not in ("", leaf):
+            before, after = document(was), document(leaf)
             if before is None or after is None or _differs(before, after):
                 return True
     return False

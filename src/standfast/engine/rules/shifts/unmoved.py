@@ -117,7 +117,7 @@ class _Rows:
             return True
         if self._in_names:
             return not all(is_known(place.configured(path)) for place, path in names)
-        return any(
+        return self._takes_a_shared_word(key) or any(
             _takes(place, path, missing) or (_is_edited(place, path) and self._is_its_own(key, column, path, missing))
             for column, place in self._table.stored(key).items()
             for path, _ in place.configured_leaves()
@@ -125,14 +125,15 @@ class _Rows:
         )
 
     def _takes_a_shared_word(self, key: Key) -> bool:
-        """For a member with no word of its own, as a number or one of a pair: whether an argument gains one."""
+        """Whether an argument gains a number of the member, or a string that other members may have too."""
         member = self._members[key]
         words = member.own | (member.words - member.strings)
         return any(
-            _takes(place, path, {word for word in words if not _has(_stored_texts([(place, path)]), word)})
+            word in "\n".join(texts(leaf)) and word not in _stored_texts([(place, path)])
             for place in self._stored[key]
-            for path, _ in place.configured_leaves()
-            if not _is_a_setting(path)
+            for path, leaf in place.configured_leaves()
+            if _is_edited(place, path) and not _is_a_setting(path)
+            for word in words
         )
 
     def _is_its_own(self, key: Key, column: Instance, path: Path, words: set[str]) -> bool:
