@@ -80,6 +80,20 @@ def test_an_id_that_is_made_anew_fires_a_trigger_through_an_object_that_repeats_
     assert ("create seed" in fates(stack)) == fires
 
 
+@pytest.mark.parametrize(
+    ("watched", "lifecycle", "fires"),
+    [("", None, True), (".token", None, True), (".name", None, False), ("", "ignore_changes = [note]", False)],
+)
+def test_so_does_a_restored_id_in_the_next_plan(watched, lifecycle, fires):
+    files = thing("loose", "vm") + thing("named", "db", parent="fake_loose.vm.name")
+    files += thing("loose", "relay", lifecycle, note="fake_named.db.id")
+    files += thing("loose", "seed", f"replace_triggered_by = [fake_loose.relay{watched}]")
+    stack = started(files)
+    outcome = stack.apply(stack.plan(files, replace=(at("fake_loose.vm"),)))
+    assert [d.summary for d in outcome.diagnostics] == ["Another apply is needed"] * fires
+    assert actions(stack.plan(files)) == ({"fake_loose.seed": "replace"} if fires else {})
+
+
 def test_that_trigger_outlasts_a_failure():
     stack = vanished(seeded(""))
     refusing(stack, "update step")

@@ -26,8 +26,8 @@ from standfast.engine.schedule.digraph import components
 from standfast.language.values.compare import same
 from standfast.language.values.marks import split_marks, unmark_deep
 from standfast.language.values.model import Null, Value, is_known
-from standfast.language.values.paths import Path, path_text
-from standfast.providers.lifecycle.difference import differing_paths, is_empty, overlaps, part_at, strings
+from standfast.language.values.paths import MapKey, Path, path_text
+from standfast.providers.lifecycle.difference import differing_paths, is_empty, leaves, overlaps, part_at, strings
 
 
 def objections(trial: Trial) -> list[tuple[Made, str]]:
@@ -213,8 +213,15 @@ def changed_arguments(place: Place) -> Iterator[Path]:
 
 
 def _has_text(place: Place, path: Path) -> bool:
-    wanted = place.configured(path)
-    return not is_known(wanted) or texts(wanted) != texts(place.stored(path)) or isinstance(wanted, str)
+    wanted, stored = place.configured(path), place.stored(path)
+    if not is_known(wanted) or isinstance(wanted, str):
+        return True
+    return texts(wanted) != texts(stored) or _map_keys(wanted) != _map_keys(stored)
+
+
+def _map_keys(value: Value) -> set[object]:
+    """A key may name an owner as well as a value can."""
+    return {step for path, _ in leaves(value) for step in path if isinstance(step, MapKey)}
 
 
 def _awaited(place: Place, path: Path) -> bool:

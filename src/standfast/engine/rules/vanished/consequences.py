@@ -48,6 +48,7 @@ class Consequences:
         """`watching` gives the objects that a change at those paths of an object would trigger."""
         self._phase, self._plan, self._applied, self._writer = apply.phase, apply.plan, apply.applied, apply.writer
         self._recorder, self._renewals, self._watching = apply.recorder, renewals, watching
+        self._restored = apply.outcome.restored
         self._recording: asyncio.Future[None] | None = None
         self._stale = False
         self._provisional = {entry.address: entry.expected for entry in apply.plan.postponed if entry.provisional}
@@ -144,6 +145,9 @@ class Consequences:
                 imagined = renewals.arguments(address, real)
                 if replaced := bool(imagined and await self._hangs_on(change, real, imagined)):
                     causes[address] = f"{ANEW}{renewals.sources.upstream_of(address)}"
+                for watcher in await self._triggered_unannounced(change, imagined, renewals):
+                    causes[watcher] = f"{ANEW}{renewals.sources.upstream_of(address)}"
+                    phase.report([another_apply(phase, watcher)] if last else [])
                 finished = last and Node.of(address.block) not in unfinished
                 if finished and (
                     replaced or (applied.unforeseen.upstream_of(address) and await self._is_due(change, real))
@@ -158,6 +162,21 @@ class Consequences:
         }
         if changed := {address: stored for address, stored in due.items() if stored is not objects[address]}:
             await asyncio.shield(self._recorder.record(changed))
+
+    async def _triggered_unannounced(
+        self, change: Change, imagined: Arguments | None, renewals: Renewals
+    ) -> list[Instance]:
+        """Those that watch an object which repeats a restored value. Terraform's next apply would update that one."""
+        address = change.address
+        if not imagined or not any(map(self._restored.__contains__, renewals.sources.all_upstream_of(address))):
+            return []
+        watchers = [
+            watcher.address
+            for watcher, trigger in self._watchers.get(address, ())
+            if watcher.action is not Action.REPLACE and watcher.address not in self._applied.created
+            if overlaps(trigger.path, renewals.repeated.get(address, ()))
+        ]
+        return watchers if watchers and await self._needs(change, imagined) is not Action.NOOP else []
 
     async def _hangs_on(self, change: Change, real: Arguments, imagined: Arguments) -> bool:
         """Whether the object would need replacing, but for values that were made anew and read the same."""
