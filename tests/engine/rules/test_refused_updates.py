@@ -52,6 +52,8 @@ def test_refusals_that_only_a_new_object_gets_past(said):
         "Operation cannot be fulfilled: the object has been modified; please apply your changes and try again",
         "the instance cannot be modified while a backup runs",
         'role "immutable-logs" does not exist',
+        'secrets "a" is forbidden: User "ci" cannot update resource "secrets" in API group ""',
+        "cannot set the owner because that role does not exist",
         "Code: 403. Errors:\n\n* permission denied",
     ],
 )
