@@ -34,6 +34,8 @@ def disk(version, **more):
         'Job "a" is invalid: spec.template: Invalid value: {"command":["curl --retry 3 db"]}: field is immutable',
         'status.storedVersions[0]: Invalid value: "v1": must remain in spec.versions until a storage migration',
         "spec.activeDeadlineSeconds: Invalid value: 900: must be less than or equal to previous value",
+        "Code: 400.\n\n* local_secret_ids can only be modified during role creation",
+        "Code: 400.\n\n* keys are already configured; delete them before reconfiguring",
         "spec.resources.requests.storage: Forbidden: field can not be less than previous value",
     ],
 )
