@@ -209,3 +209,11 @@ def test_a_create_that_would_adopt_a_kept_object_waits_for_its_rename(monkeypatc
     stack, outcome = edited(archiving, {"update app": refusal}, seed)
     assert outcome.errored == bool(refusal)
     assert fates(stack) == ["update site", *done]
+
+
+def test_an_update_of_a_kept_object_that_does_not_take_offers_the_replacement():
+    stack = started(site("a1", disk(1)))
+    stack.cloud.loss_rate = 1
+    notes = dict(stack.apply(stack.plan(site("a2", disk(2)))).notes)
+    assert notes[at("fake_loose.disk")].advice == "standfast apply -replace=fake_loose.disk"
+    assert notes[at("fake_loose.site")].advice.startswith("standfast accept")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import shlex
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ from standfast.diagnostics import Error
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import pause
 from standfast.engine.applying.hooks import Write
-from standfast.engine.plan.model import Note
+from standfast.engine.plan.model import Action, Note
 from standfast.engine.rules.echoes.differences import TIME_LIMIT, Reading, Unchecked, read_back
 from standfast.engine.rules.echoes.overtaking import Overtaking
 from standfast.engine.rules.echoes.second_writes import SecondWrites, seemingly_lost
@@ -116,7 +117,7 @@ class ReadBacks:
             self._seen(change.address)
         if result.stored is not write.result:
             await self._writer.store(write.client, change.provider, result.stored)
-        self._outcome.notes += [(change.address, note) for note in result.notes]
+        self._outcome.notes += [(change.address, _with_advice(note, write)) for note in result.notes]
         return result.visible
 
     async def _pause(self, seconds: float) -> None:
@@ -186,6 +187,13 @@ class ReadBacks:
         """Why added keys are in doubt, if any provisioner has run since the write began."""
         ran = self._writer.provisioners_begun > self._provisioners_before[client.address]
         return "a provisioner that ran meanwhile may have set some" if ran else ""
+
+
+def _with_advice(note: Note, write: Write) -> Note:
+    """Where a gate kept the object, Terraform's new one might have the value that its update did not deliver."""
+    if note.kind != "unconverged" or not write.before or write.change.action is not Action.REPLACE:
+        return note
+    return replace(note, advice=shlex.join(["standfast", "apply", f"-replace={write.change.address}"]))
 
 
 def _without(reading: Reading, paths: list[Path]) -> Reading:
