@@ -332,6 +332,21 @@ def test_a_revert_asks_before_it_destroys_what_may_be_a_members_first_object():
     assert passwords(stack) == before
 
 
+def test_a_revert_does_not_move_an_object_with_a_row_that_a_failed_apply_gave_to_another():
+    def files(members):
+        disk = block("loose", "disk", count=COUNT, name='"disk"', note="local.versions[count.index]")
+        user = block("named", "user", count=COUNT, name="local.users[count.index]")
+        return given(members) + given([f"v{ord(it)}" for it in members], "versions") + disk + user
+
+    stack = started(files("abc"))
+    [bs] = [found for found in stack.cloud.objects.values() if found["note"] == "v98"]
+    stack.cloud.refuse = lambda operation, name: (operation, name) == ("update", "disk")
+    assert stack.apply(stack.plan(files("bc"), rules=(), replace=(at("fake_loose.disk[0]"),))).errored
+    stack.cloud.refuse = lambda operation, name: False
+    stack.converge(files("abc"))
+    assert bs["note"] == "v98"
+
+
 def keyed(members, name="each.value"):
     password = block("loose", "password", for_each=json.dumps(members))
     return password + block(

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 
 from standfast.addresses import Instance, ProviderConfig
 from standfast.diagnostics import has_errors
+from standfast.engine.last_applied import LastApplied
 from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
@@ -121,6 +122,8 @@ class _Review:
                 return f"{original} would take over the {path_text(path[:1])} of {place.address}"
             if not place.is_surely_destroyed and path in names_in_place(before):
                 return f"{original} would give up the {path_text(path[:1])} that is still configured there"
+            if not row.names(original) and self._was_left_behind(before, path):
+                return f"a failed apply did not get to {original}, which may not belong to its row"
         if before.is_destroyed and not place.is_surely_destroyed and (kept := _kept_from_its_index(before, place)):
             return f"{original} would keep the {path_text(kept[:1])} of its old index"
         if before.is_destroyed and not place.is_surely_destroyed and (parent := self._destroyed_parent(place)):
@@ -133,6 +136,14 @@ class _Review:
         if original.block != place.address.block and str(place.address) in self._endangered:
             return f"{original} would be protected at {place.address}, and may be lost with an object that is destroyed"
         return ""
+
+    def _was_left_behind(self, before: Place, path: Path) -> bool:
+        """Whether an apply failed to change it, and its old address asks again for the value that it has.
+
+        That apply may have given the rest of the row to another member.
+        """
+        stored = self._trial.first.inventory.state.objects.get(before.address)
+        return bool(LastApplied.of(stored).pending) and before.is_kept and path not in changed_arguments(before)
 
     @cached_property
     def _endangered(self) -> set[str | None]:
