@@ -1,7 +1,7 @@
 import pytest
 
 from standfast.addresses import parse_instance as at
-from standfast.diagnostics import Error
+from standfast.diagnostics import Diagnostic, Error
 from standfast.engine.rules.gates.refusal_words import says_unchangeable
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
@@ -217,3 +217,22 @@ def test_an_update_of_a_kept_object_that_does_not_take_offers_the_replacement():
     notes = dict(stack.apply(stack.plan(site("a2", disk(2)))).notes)
     assert notes[at("fake_loose.disk")].advice == "standfast apply -replace=fake_loose.disk"
     assert notes[at("fake_loose.site")].advice.startswith("standfast accept")
+
+
+def test_half_an_update_is_stored_under_the_new_name_with_the_values_that_it_has(monkeypatch):
+    apply = FakeProvider.apply
+
+    async def renames_and_fails(self, kind, prior, planned, config, meta):
+        if kind != "fake_tenant" or planned.value["name"] != "new":
+            return await apply(self, kind, prior, planned, config, meta)
+        self.cloud.update("old", self.cloud.named("old") | {"name": "new"})
+        return Reply(ObjectValue(prior, id="new", name="new", note="v2"), diagnostics=[Diagnostic("try again")])
+
+    def files(version):
+        name = ["old", "new"][version - 1]
+        return sized("it", "tenant", note=f'"v{version}"').replace('name = "it"', f'name = "{name}"')
+
+    monkeypatch.setattr(FakeProvider, "apply", renames_and_fails)
+    stack, outcome = edited(files, {})
+    stored = stack.plan(site("a2", files(2)), refresh=False).changes[at("fake_tenant.it")].before
+    assert (outcome.errored, stored["id"], stored["note"]) == (True, "new", "v1")

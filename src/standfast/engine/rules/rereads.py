@@ -8,8 +8,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import Diagnostic, Error, warning
 from standfast.engine.applying.apply import Apply
@@ -308,9 +306,8 @@ def _may_stay(change: Change) -> bool:
 
 
 async def read_quietly(client: ResourceClient, stored: ResourceObject) -> ResourceObject | None:
-    """The run did not ask for this read, so the provider's warnings are not the run's."""
     async with asyncio.timeout(_READ_SECONDS):
-        found = await replace(client, report=lambda _: None).read(stored)
+        found = await client.quiet.read(stored)
     if found and is_empty(part_at(found.value, ("id",))) and not is_empty(part_at(stored.value, ("id",))):
         raise Error("The provider answered with an object that has no id")
     return found

@@ -79,6 +79,11 @@ class ResourceClient(Struct):
     report: Callable[[Sequence[Diagnostic]], None]
     secrets: Secrets
 
+    @property
+    def quiet(self) -> ResourceClient:
+        """For a call that the run did not ask for: the provider's warnings are not the run's."""
+        return replace(self, report=lambda _: None)
+
     async def upgrade(self, stored: StoredObject) -> ResourceObject:
         kind, schema = self.address.resource.type, self.schema
         if stored.schema_version > schema.version or (

@@ -64,7 +64,7 @@ class ReadBacks:
             return None
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(TIME_LIMIT):
-                return read.value if (read := await _quiet(client).read(current)) else None
+                return read.value if (read := await client.quiet.read(current)) else None
         return None
 
     def write_begins(self, client: ResourceClient, arguments: Arguments) -> None:
@@ -73,7 +73,7 @@ class ReadBacks:
 
     async def check(self, write: Write) -> ResourceObject:
         """The object as its dependents are to see it. If the read cannot change that, they do not wait for it."""
-        client, slots = _quiet(write.client), self._phase.slots
+        client, slots = write.client.quiet, self._phase.slots
         if self._phase.run.stopping.is_set():
             return write.result
         if self._in_schedule and await self._overtaking.is_allowed(client, write) and await slots.take_for_read():
@@ -198,8 +198,3 @@ def _with_advice(note: Note, write: Write) -> Note:
 
 def _without(reading: Reading, paths: list[Path]) -> Reading:
     return replace(reading, differences={path: it for path, it in reading.differences.items() if path not in paths})
-
-
-def _quiet(client: ResourceClient) -> ResourceClient:
-    """Terraform makes none of these calls, so the provider's warnings are not the run's."""
-    return replace(client, report=lambda _: None)

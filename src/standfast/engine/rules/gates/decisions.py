@@ -16,6 +16,7 @@ from standfast.engine.plan.events import Kept
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import is_local, names_of
+from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.gates.commands import commands_differ
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
@@ -157,8 +158,7 @@ class Decisions:
             apply.phase.report([warning("A conditional replacement became necessary", detail, address=str(address))])
             retry = self._gates.make_way(change, children)
             if action is Action.UPDATE:
-                # A failed update may leave the new values in the state, and then there would be nothing to try again.
-                await apply.recorder.record({address: stored})
+                await take_back(apply, change, stored)
             raise retry
 
     def _wait_for_deletes(self, change: Change) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 
 from standfast.addresses import Instance
@@ -11,16 +10,14 @@ from standfast.diagnostics import Error, warning
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import NotYet
 from standfast.engine.plan.model import Action, Change
+from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.gates.namesakes import family_of
 from standfast.engine.rules.gates.refusal_words import needs_a_new_object, says_taken
 from standfast.engine.rules.gates.steps import Gates
-from standfast.engine.rules.rereads import read_quietly
 from standfast.engine.schedule.steps import Step, WaitReason
-from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import scalars
-from standfast.providers.lifecycle.resource_object import decode, plain_id
 from standfast.state.model import StoredObject
 
 
@@ -37,7 +34,7 @@ class Refusals:
         schedule, renamed = apply.schedule, False
         holder = self._holder(change, wanted) if says_taken(error) else None
         if stored and (holder or (change.action is Action.REPLACE and change.gate) or change.spared):
-            renamed = not await self._take_back(change, stored)
+            renamed = not await take_back(apply, change, stored)
         if apply.phase.run.stopping.is_set() or schedule.halted:
             return
         behind = self._waiting_for(address, holder) if holder else None
@@ -100,18 +97,3 @@ class Refusals:
         depended_on = set(apply.plan.prior.objects[address].dependencies)
         parents = (other for other in apply.plan.changes if str(other.block) in depended_on)
         apply.schedule.reopen(address, parents, first=renamed or not change.create_before_destroy)
-
-    async def _take_back(self, change: Change, stored: StoredObject) -> bool:
-        """A failed update may leave values in the state that the object never got. False if it did get a new name."""
-        apply = self._apply
-        client = await apply.managed.client(change)
-        if not (now := apply.writer.current(client)):
-            return True
-        before = decode(stored, client.schema)
-        if plain_id(now.value) != plain_id(before.value):
-            return False
-        with suppress(Error, TimeoutError):
-            if not same(now.value, before.value) and await read_quietly(client, before) is None:
-                return False
-        await apply.recorder.record({change.address: stored})
-        return True

@@ -43,7 +43,7 @@ async def _fits_better(plan_pass: PlanPass, deposed: Instance) -> bool:
     old = await inventory.current(await plan_pass.client(deposed), plan_pass.provider_of(deposed))
     if asked or not old or old.tainted or old.triggered:
         return False
-    found = await assess(replace(place.client, report=lambda _: None), old, place.arguments, options.rules)
+    found = await assess(place.client.quiet, old, place.arguments, options.rules)
     # If only unknown values speak against it, it is gated like any other.
     return not any(is_known(place.configured(path)) for path in found.attempt.forcing)
 

@@ -94,7 +94,7 @@ def _has_same_name(client: ResourceClient, value: Value, new: Place) -> bool:
 
 async def _is_unfit(plan_pass: PlanPass, found: ResourceObject, old: Place, new: Place) -> bool:
     """Whether the move would do worse than Terraform's delete and create."""
-    block, client = new.client.block, replace(new.client, report=lambda _: None)
+    block, client = new.client.block, new.client.quiet
     assert block and new.arguments
     try:
         assessment = await assess(client, found, new.arguments, plan_pass.inputs.options.rules)
@@ -113,7 +113,7 @@ async def _is_unfit(plan_pass: PlanPass, found: ResourceObject, old: Place, new:
 
 async def _converted(plan_pass: PlanPass, old: Place, new: Place) -> ResourceObject | None:
     """The object as the new type reads it. None if that type does not find it."""
-    client, stored = replace(new.client, report=lambda _: None), plan_pass.inventory.state.objects[old.address]
+    client, stored = new.client.quiet, plan_pass.inventory.state.objects[old.address]
     id, found = old.stored(("id",)), None
     assert old.current
     if plan_pass.phase.schemas.of(client.provider_address).moves_state:

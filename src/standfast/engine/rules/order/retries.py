@@ -6,8 +6,6 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import Error, first_few, warning
 from standfast.engine.applying.apply import Apply
@@ -15,6 +13,7 @@ from standfast.engine.applying.driver import ChildrenFirst, NotYet, UsersFirst
 from standfast.engine.applying.writer import Refused
 from standfast.engine.plan.model import Action, Change, Note
 from standfast.engine.rules.children import configurable, is_local
+from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.order.holdings import Holdings, Obstacles
@@ -86,13 +85,13 @@ class Retries:
             self._hurried_for.add(step)
             self._open[step] = error, f"it was refused, and went through after the delete of {_listed(obstacles)}"
             if step.kind == "write":
-                await self._take_back(address, stored)
+                await take_back(apply, change, stored)
             apply.schedule.hurry(obstacles)
             raise ChildrenFirst(obstacles)
         # What a failed create has left is tainted, and only the next plan may replace that.
         if step.kind == "write" and self._left_nothing(address, stored) and (rest := self._partners.outrun_by(address)):
             self._open[step] = error, "it was refused, and went through after all the instances that it depends on"
-            await self._take_back(address, stored)
+            await take_back(apply, change, stored)
             raise NotYet(rest, WaitReason.DELAYED)
         if step.kind != "delete" or not (users := self._users(change)):
             return
@@ -106,11 +105,6 @@ class Retries:
     def _left_nothing(self, address: Instance, stored: StoredObject | None) -> bool:
         now = self._apply.recorder.state.objects.get(address)
         return not self._apply.writer.deposed(address) and (now is None or (stored is not None and not now.tainted))
-
-    async def _take_back(self, address: Instance, stored: StoredObject | None) -> None:
-        """A failed update may leave the new values in the state, and then there would be nothing to try again."""
-        if stored and not self._apply.writer.deposed(address):
-            await self._apply.recorder.record({address: stored})
 
     def succeeded(self, step: Step) -> None:
         if step.address and (found := self._open.pop(step, None)):
@@ -201,7 +195,7 @@ class Retries:
     async def _is_still_there(self, change: Change) -> bool:
         apply = self._apply
         with suppress(Error):
-            client = replace(await apply.managed.client(change), report=lambda _: None)
+            client = (await apply.managed.client(change)).quiet
             current = apply.writer.current(client)
             return bool(current and await client.read(current))
         return False

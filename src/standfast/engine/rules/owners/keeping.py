@@ -69,7 +69,7 @@ class Keeping:
         if same(planned, prior.value) or not isinstance(planned, ObjectValue):
             return False
         after = {name: part if is_known(part) else part_at(prior.value, (name,)) for name, part in planned.items()}
-        quiet = replace(self._client, report=lambda _: None)
+        quiet = self._client.quiet
         try:
             dropping = await quiet.plan(replace(prior, value=ObjectValue(after)), self.arguments)
         except Error:

@@ -13,6 +13,7 @@ from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import pause
 from standfast.engine.assessment import Assess, Assessment
 from standfast.engine.plan.model import Action, Change
+from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.owners.members import IDLE, members_of, without_members
 from standfast.language.values.compare import same
 from standfast.language.values.paths import set_path
@@ -56,7 +57,7 @@ class SharedUpdates:
         if apply.phase.run.stopping.is_set() or apply.schedule.halted:
             return False
         try:
-            client = _quiet(await apply.managed.client(change))
+            client = (await apply.managed.client(change)).quiet
             plain = await self._assess(
                 client, _idle(decode(stored, client.schema)), await apply.managed.arguments(client)
             )
@@ -65,7 +66,7 @@ class SharedUpdates:
         if plain.action is not Action.UPDATE:
             return False
         self._released.add(address)
-        await apply.recorder.record({address: stored})  # A failed update may leave the new values in the state.
+        await take_back(apply, change, stored)
         detail = (
             f"The update of {address} was refused with the members that other resources put there, so it was sent "
             "again without them, as Terraform sends it. Plan again to see what those resources need."
@@ -82,7 +83,7 @@ class SharedUpdates:
                 if again:
                     await pause(phase, _PAUSE, phase.slots.steps)
                 async with asyncio.timeout(_TIME_LIMIT):
-                    read = await _quiet(client).read(current) or current
+                    read = await client.quiet.read(current) or current
                 found = {member.digest: member for member in members_of(block, read.value)}
                 if not (gone := [member for member in gone if member.digest not in found]):
                     return None
@@ -99,7 +100,3 @@ class SharedUpdates:
 
 def _idle(current: ResourceObject) -> ResourceObject:
     return replace(current, shared=tuple(sorted({record.removesuffix(IDLE) + IDLE for record in current.shared})))
-
-
-def _quiet(client: ResourceClient) -> ResourceClient:
-    return replace(client, report=lambda _: None)

@@ -155,7 +155,7 @@ class Holders:
         assert holder.client and holder.current
         if not self._pass.inputs.options.refresh:
             try:
-                await replace(holder.client, report=lambda _: None).read(holder.current)
+                await holder.client.quiet.read(holder.current)
             except Error:
                 return False
         return True
@@ -319,7 +319,7 @@ class Holders:
                 # Terraform asks with these settings too. It is only a plan, and nothing is read.
                 provider = await self._phase.connect(config, self._pass.settings(config))
                 client = self._phase.client(holder.address, config, provider, self._pass.namespace)
-            client = replace(client, report=lambda _: None)
+            client = client.quiet
             forcing = (await assess(client, holder.current, arguments, self._pass.inputs.options.rules)).attempt.forcing
         except Error:
             return ()

@@ -112,7 +112,7 @@ class Bystanders:
 
     async def _check_plan(self, client: ResourceClient, stored: ResourceObject) -> None:
         """Some providers read a lost object as it was stored, and notice the loss only when they plan it."""
-        quiet = replace(client, report=lambda _: None)
+        quiet = client.quiet
         with suppress(Error):  # The reads found nothing wrong, so a failure here is no news.
             arguments = await self._managed.arguments(quiet)
             if (await assess(quiet, stored, arguments, self._rules)).action is Action.REPLACE:

@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from standfast.addresses import Instance
 from standfast.diagnostics import Diagnostic, Error, warning
 from standfast.engine.applying.apply import Apply
@@ -176,7 +174,10 @@ class Consequences:
             if watcher.action is not Action.REPLACE and watcher.address not in self._applied.created
             if overlaps(trigger.path, renewals.repeated.get(address, ()))
         ]
-        return watchers if watchers and await self._needs(change, imagined) is not Action.NOOP else []
+        with suppress(Error):  # If the provider is stopped or unusable by now, the repeated value has to tell.
+            if watchers and await self._needs(change, imagined) is Action.NOOP:
+                return []
+        return watchers
 
     async def _hangs_on(self, change: Change, real: Arguments, imagined: Arguments) -> bool:
         """Whether the object would need replacing, but for values that were made anew and read the same."""
@@ -198,9 +199,7 @@ class Consequences:
         return False
 
     async def _needs(self, change: Change, arguments: Arguments) -> Action:
-        client = replace(
-            await self._applied.client(change.address, change.provider, as_it_is=True), report=lambda _: None
-        )
+        client = (await self._applied.client(change.address, change.provider, as_it_is=True)).quiet
         current = self._writer.current(client)
         if current is None:
             return Action.CREATE

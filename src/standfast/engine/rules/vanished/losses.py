@@ -7,8 +7,6 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from standfast.addresses import ConfigResource, Instance, ModuleInstance
 from standfast.diagnostics import Error
 from standfast.engine.applying.apply import Apply
@@ -54,7 +52,7 @@ class Losses:
         unknown: list[Path] = [("id",)]
         with suppress(Error):
             if client:
-                quiet = replace(client, report=lambda _: None)
+                quiet = client.quiet
                 planned = (await quiet.plan(None, await self._apply.managed.arguments(quiet))).planned
                 unknown = unknown_paths(planned.value)
         old = unmark_deep(change.before)[0]

@@ -17,6 +17,7 @@ from standfast.engine.applying.driver import NotYet
 from standfast.engine.applying.writer import Refused, ScriptFailed
 from standfast.engine.phase import Interrupted
 from standfast.engine.plan.model import Action
+from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.scripts import has_script
 from standfast.engine.rules.vanished.losses import Losses
 from standfast.engine.schedule.steps import Step, WaitReason
@@ -131,9 +132,8 @@ class PlannedWork:
     async def _again(self, address: Instance, work: Work, failure: _Failure) -> Work:
         if isinstance(failure.error, ScriptFailed):
             return failure.error.resume
-        # A failed update may leave the new values in the state, and then there would be nothing to try again.
-        if failure.stored and isinstance(failure.error, Refused) and self._apply.writer.has(address):
-            await self._apply.recorder.record({address: failure.stored})
+        if isinstance(failure.error, Refused):
+            await take_back(self._apply, self._apply.plan.changes[address], failure.stored)
         return work
 
     def _has_new_values(self, address: Instance) -> bool:
