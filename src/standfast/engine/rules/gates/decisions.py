@@ -87,7 +87,7 @@ class Decisions:
             or self._must_go(change, arguments)
             or await self._keeps_a_dropped_value(client, assessment, arguments)
         ):
-            self._gates.commit([address])
+            self._gates.commit([address], changed=assessment.action is Action.REPLACE or address in self._triggered)
             return Action.REPLACE
         apply.outcome.kept.append(address)
         apply.phase.run.emit(Kept(address))
@@ -215,7 +215,7 @@ class Decisions:
         address = change.address
         if address in self._triggered or any(map(self._apply.writer.has, self._gates.parents_going(address))):
             return True
-        if self._may_be_lost_unseen(change):
+        if address in self._gates.following or self._may_be_lost_unseen(change):
             return True
         assert change.gate
         imagined = self._renewals.arguments(address, arguments)

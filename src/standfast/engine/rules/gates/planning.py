@@ -61,6 +61,8 @@ class Gating:
             if decision.change.action is Action.REPLACE and (parents or not self._runs_again(plan_pass.phase, request)):
                 decision = await self._gate_replacement(plan_pass, request, decision, assessment, parents)
         change = decision.change
+        if change.action is Action.REPLACE and address in self._definite:
+            change.notes += (Note("forced", "waiting would leave a count or a for_each unknown"),)
         if change.action is Action.UPDATE and assessment:
             paths = only_unknowns_update(request.client, assessment, request.arguments)
             change.gate = Gate(paths, Action.NOOP, change.after) if paths else None
@@ -109,17 +111,15 @@ class Gating:
         due = change.arrivals or (decision.current and decision.current.triggered)
         if request.forced or due or any(must_fire(*entry) for entry in request.firing):
             return decision
-        # Nothing can tell whether a write-only value has changed, and only a create is sure to deliver it.
-        config = request.arguments.value
-        if not all(is_known(part_at(config, path)) for path in write_only_paths(request.client.schema.block, config)):
-            return decision
         keep: KeepBranch | None = KeepBranch((), assessment.action, assessment.attempt.planned.value)
         if assessment.action is Action.REPLACE:
             keep = await keep_branch(request.client, assessment, request.arguments, self._rules)
         if keep is None:
             return decision
         gated = replace(decision, kept=request.visible(keep.value))
-        if not parents and (why := _only_a_create_will_do(plan_pass, request, gated)):
+        if why := _awaits_a_write_only_value(request) or (
+            "" if parents else _only_a_create_will_do(plan_pass, request, gated)
+        ):
             change.notes = (Note("forced", why),)
             return decision
         agreed = request.visible(common(keep.value, decision.successor))
@@ -136,6 +136,13 @@ class Gating:
             return ()
         named = (self._replaced.get((block.provider.provider, text), ()) for text in strings(assessment.current.value))
         return tuple(dict.fromkeys(p for found in named for p in found if p.block in graph.ancestors(block.address)))
+
+
+def _awaits_a_write_only_value(request: Request) -> str:
+    """Nothing can tell whether such a value has changed."""
+    config = request.arguments.value
+    known = all(is_known(part_at(config, path)) for path in write_only_paths(request.client.schema.block, config))
+    return "" if known else "a write-only argument is unknown, and only a new object is sure to get its value"
 
 
 def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decision) -> str:

@@ -10,6 +10,8 @@ from standfast.engine.jobs import jobs_for
 from standfast.engine.plan.model import Action, Change, Note
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.assess import assess
+from standfast.engine.rules.children import Children
+from standfast.engine.rules.gates.companions import Companions
 from standfast.engine.rules.gates.stalls import Situation, forced_by_creates, resolve_stall
 from standfast.engine.rules.gates.too_late import too_late
 from standfast.engine.schedule.schedule import Schedule, Stall
@@ -50,14 +52,25 @@ async def rehearse(
         force(address, reason)
     for address, reason in too_late(plan_pass).items():
         force(address, reason)
-    schedule = fresh_schedule()
-    while stall := _run_until_stalled(schedule, changes):
-        for address, reason in (await resolve_stall(schedule, stall, situation)).items():
+    while True:
+        schedule = fresh_schedule()
+        while stall := _run_until_stalled(schedule, changes):
+            for address, reason in (await resolve_stall(schedule, stall, situation)).items():
+                force(address, reason)
+                schedule.decide(address, deletes=True)
+        if any(block.prevent_destroy for block in phase.configuration.blocks()):
+            for address in fresh_schedule().unprotected:
+                force(address, "an object that depends on it would have to be destroyed before the value is known")
+        if not (companions := _companions_of_forced(plan_pass)):
+            return
+        for address, reason in companions.items():
             force(address, reason)
-            schedule.decide(address, deletes=True)
-    if any(block.prevent_destroy for block in phase.configuration.blocks()):
-        for address in fresh_schedule().unprotected:
-            force(address, "an object that depends on it would have to be destroyed before the value is known")
+
+
+def _companions_of_forced(plan_pass: PlanPass) -> dict[Instance, str]:
+    phase, changes = plan_pass.phase, plan_pass.changes
+    forced = [address for address, change in changes.items() if any(note.kind == "forced" for note in change.notes)]
+    return Companions(phase, changes, Children(phase, changes)).of(forced) if forced else {}
 
 
 def _run_until_stalled(schedule: Schedule, changes: Mapping[Instance, Change]) -> Stall | None:

@@ -14,6 +14,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Plan
 from standfast.engine.rules.children import Children, TextIndex, configurable, is_local, names_of
 from standfast.engine.rules.endangered import Endangered
+from standfast.engine.rules.gates.companions import Companions
 from standfast.engine.rules.gates.namesakes import Namesakes, family_of
 from standfast.engine.rules.type_words import governs
 from standfast.engine.schedule.schedule import Schedule
@@ -36,9 +37,12 @@ class Gates:
         self._awaited: set[tuple[Instance, Instance]] = set()
         # The objects whose update has failed for good.
         self.not_updated: set[Instance] = set()
+        self._companions = Companions(phase, plan.changes, children)
+        # The gated objects that go with one which is replaced though its values may be the same.
+        self.following: set[Instance] = set()
 
-    def commit(self, addresses: Collection[Instance]) -> None:
-        """These are to be replaced. If one is protected, none is, and the run stops."""
+    def commit(self, addresses: Collection[Instance], *, changed: bool = False) -> None:
+        """These are to be replaced, perhaps as their values have `changed`. If one is protected, the run stops."""
         for address in addresses:
             if (block := self._phase.configuration.block(address.block)) and block.prevent_destroy:
                 self._schedule.halt()
@@ -51,6 +55,7 @@ class Gates:
             self._schedule.halt()
             raise Error.of(refusals)
         self.replacing.update(addresses)
+        self.following.update(() if changed else filter(self.may_go, self._companions.of(addresses)))
 
     def may_go(self, address: Instance) -> bool:
         """Whether its delete would take nothing that is protected."""

@@ -91,11 +91,11 @@ def _passed_round(
 class _Review:
     def __init__(self, trial: Trial) -> None:
         self._trial, self._is_redirected = trial, cache(self._provider_is_redirected)
-        self._going: dict[tuple[object, str], list[Place]] = defaultdict(list)
+        self._going: dict[str, list[Place]] = defaultdict(list)
         for place in trial.last.places.values():
             for text in {*strings(place.stored(("id",))), *strings(place.stored(("name",)))}:
                 if text and place.is_surely_destroyed:
-                    self._going[place.change.provider.canonical, text].append(place)
+                    self._going[text].append(place)
 
     def objection(self, original: Instance, row: RowMove, confirming: list[Path]) -> str:
         """Why this object of the row cannot move. Empty if it can."""
@@ -126,7 +126,11 @@ class _Review:
                 return f"a failed apply did not get to {original}, which may not belong to its row"
         if before.is_destroyed and not place.is_surely_destroyed and (kept := _kept_from_its_index(before, place)):
             return f"{original} would keep the {path_text(kept[:1])} of its old index"
-        if before.is_destroyed and not place.is_surely_destroyed and (parent := self._destroyed_parent(place)):
+        if (
+            before.is_destroyed
+            and not place.is_surely_destroyed
+            and (parent := self._destroyed_parent(before, place, row))
+        ):
             return f"{original} belongs to {parent.address}, which is destroyed"
         if before.is_destroyed and not place.is_surely_destroyed and (parent := self._former_parent(before, place)):
             return f"{original} belongs to {parent.address}, whose name passes to another object"
@@ -169,12 +173,22 @@ class _Review:
         before, after = (phase.provider_settings(config, each.namespace) for each in passes)
         return not is_known(after) or (is_known(before) and before != after)
 
-    def _destroyed_parent(self, place: Place) -> Place | None:
-        """Terraform would delete the object first. Were it kept, the parent's delete could be refused."""
-        needed = self._trial.last.inventory.state.objects[place.address].dependencies
+    def _destroyed_parent(self, before: Place, place: Place, row: RowMove) -> Place | None:
+        """Terraform would delete the object first. Were it kept, the parent's delete could be refused.
+
+        In a renamed block it may also be another provider's job, whose work is lost with the parent.
+        """
+
+        def is_related(parent: Place) -> bool:
+            providers = {it.change.provider.canonical for it in (place, parent)}
+            on_servers = not any(is_local(self._trial.last.phase, provider) for provider in providers)
+            return len(providers) == 1 or (row.across and on_servers)
+
+        sides = (self._trial.first, before), (self._trial.last, place)
+        needed = {block for each, it in sides for block in each.inventory.state.objects[it.address].dependencies}
         own = {*strings(place.stored(("id",))), *strings(place.stored(("name",)))}
         held = (text for text in strings(place.stored(())) if text not in own)
-        parents = (parent for text in held for parent in self._going.get((place.change.provider.canonical, text), ()))
+        parents = (parent for text in held for parent in self._going.get(text, ()) if is_related(parent))
         return next(
             (parent for parent in parents if str(parent.address.block) in needed and _stays(place, parent)), None
         )
