@@ -138,3 +138,19 @@ def test_so_is_a_write_that_would_not_wait_for_the_value(monkeypatch, kind, loca
 
     monkeypatch.setattr(reads, "is_local", lambda *_: local)
     assert is_gated(files, kind) == gated
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "attribute", "gated"),
+    [
+        ("loose", "any", "value", False),
+        ("loose", "new", "value", True),
+        ("loose", "any", "location", True),
+        ("clinger", "any", "value", True),
+    ],
+)
+def test_a_create_of_its_type_before_the_read_may_come_to_rely_on_it(kind, key, attribute, gated):
+    def files(new):
+        return thing(kind, "new") * new + lookup(key, f"fake_{kind}.new" * new) + user(attribute=attribute)
+
+    assert is_gated(files) == gated

@@ -124,7 +124,7 @@ def test_the_error_for_an_import_hides_the_old_value_of_a_sensitive_argument():
     assert "parent is (sensitive value), and would be (sensitive value)" in error.detail
 
 
-TAKING = ["shop/key", "shop/v2/data/key", "shop/", "sys/shop", "data"]
+TAKING = ["shop/key", "shop/v2/data/key", "shop/", "sys/shop", "data", "shop/metadata/key", "shop/data/owner"]
 
 
 @pytest.mark.parametrize("path", [*TAKING, "blog/key", "shop/other"])

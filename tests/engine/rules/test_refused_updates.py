@@ -36,6 +36,7 @@ def disk(version, **more):
         "spec.activeDeadlineSeconds: Invalid value: 900: must be less than or equal to previous value",
         "Code: 400.\n\n* local_secret_ids can only be modified during role creation",
         "Code: 400.\n\n* keys are already configured; delete them before reconfiguring",
+        "Code: 400.\n\n* check-and-set parameter did not match the current version",
         "spec.resources.requests.storage: Forbidden: field can not be less than previous value",
     ],
 )

@@ -15,6 +15,7 @@ from standfast.engine.rules.reach import cascades, has_same_id, id_parts, may_be
 from standfast.engine.rules.scripts import has_script, may_undo_work, runs_a_script
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import strings
+from standfast.providers.lifecycle.resource_object import plain_id
 from standfast.state.model import State
 
 
@@ -104,7 +105,16 @@ class Endangered:
 def _may_take(going: Change, other: Change) -> bool:
     names = {text.strip("/") for text in names_of(going)} | {id_parts(going)[-1]}
     is_inside = not names.isdisjoint(_containers(other)) or not _roots(other).isdisjoint(_defined_by(going))
-    return is_inside or cascades(going) or may_be_one(going, other) or has_same_id(going, other)
+    is_near = _is_beside(going, other) or may_be_one(going, other) or has_same_id(going, other)
+    return is_inside or is_near or cascades(going)
+
+
+def _is_beside(going: Change, other: Change) -> bool:
+    """Paths that start and end alike may be sides of one object. In one namespace, an API may let one own the other."""
+    one, two = ((plain_id(change.before) or "").strip("/").split("/") for change in (going, other))
+    if min(len(one), len(two)) < 2 or one[0] != two[0]:
+        return False
+    return one[-1] == two[-1] or (other.gate is not None and one[:-1] == two[:-1])
 
 
 def _containers(change: Change) -> set[str]:

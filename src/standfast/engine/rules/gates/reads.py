@@ -32,6 +32,7 @@ class DoubtfulReads:
         self._script, self._writes = cache(self._script_above), cache(self._writes_above)
         self._renames, self._write_beside = cache(self._renames_above), cache(self._unordered_write)
         self._updated, self._dropped = cache(self._updated_above), cache(self._dropped_above)
+        self._created = cache(self._created_above)
 
     def why(self, change: Change, gate: Gate) -> str | None:
         """A grant is given up more readily, as a late revoke takes what other writes have granted."""
@@ -65,6 +66,10 @@ class DoubtfulReads:
         if is_grant(gated.address) or governs(gated.address):
             same_provider = (it for it in writes if it.provider.provider == gated.provider.provider)
             return next((it.address for it in same_provider if not self._looks_up(read, it)), None)
+        # A new object of its type may copy it, or come to rely on it.
+        for create in self._created(read.block).get(kind_of(gated.address), ()):
+            if not self._looks_up(read, create):
+                return create.address
         texts = set(strings(unmark_deep(gated.before)[0]))
         for text in sorted(texts.union(*map(WORD.findall, texts))):
             for update in self._updated(read.block).get(text, ()):
@@ -125,6 +130,14 @@ class DoubtfulReads:
     def _renames_above(self, block: ConfigResource) -> list[tuple[str, Instance]]:
         updates = (write for write in self._writes(block) if write.action is Action.UPDATE)
         return [(name, update.address) for update in updates for name in names_given_up(update)]
+
+    def _created_above(self, block: ConfigResource) -> dict[str, list[Change]]:
+        """By their types. One more member of a list is like those that are there, and does not count."""
+        found, stored = defaultdict(list), {address.block for address in self._pass.inputs.stored.objects}
+        for write in self._writes(block):
+            if write.action is Action.CREATE and write.address.block not in stored:
+                found[kind_of(write.address)].append(write)
+        return found
 
     def _updated_above(self, block: ConfigResource) -> dict[str, list[Change]]:
         """By their names."""

@@ -22,6 +22,8 @@ _CHANGE = (
 _DENIAL = "can ?not|can't|(?:may|must) not|not (?:allowed|permitted|possible|support)|forbidden|prohibited|unsupported"
 _ALWAYS = re.compile(r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain|previous value)\b")
 _START_OVER = re.compile(r"\bonly\b.*\bcreat(?:ion|ed)\b|\bdelete (?:it|them) (?:before|first)|\bmust be re-?created")
+# The configuration gives the version to write over, so each update meets the same.
+_OTHER_VERSION = re.compile(r"\bcheck-and-set\b.*\bnot match")
 _PASSING = re.compile(r"\b(?:try again|retry|while|in progress|currently|temporar|timed? ?out|pending|busy)")
 # A missing object or a missing right, though the words may be "cannot update".
 _OTHER_CAUSE = re.compile(r"does not exist|not found|\bcannot \w+ resource\b|\bpermission")
@@ -46,7 +48,7 @@ def says_unchangeable(error: Error) -> bool:
     # What stands before a colon, such as "cannot update the disk: ", only says which call failed.
     causes = (line.rpartition(": ")[2] for line in said.splitlines())
     denied = any(re.search(rf"\b(?:{_DENIAL})", it) and re.search(rf"\b(?:{_CHANGE})", it) for it in causes)
-    denied = denied or bool(_START_OVER.search(said))
+    denied = denied or bool(_START_OVER.search(said) or _OTHER_VERSION.search(said))
     return bool(_ALWAYS.search(said)) or (denied and not _PASSING.search(said) and not _OTHER_CAUSE.search(said))
 
 
