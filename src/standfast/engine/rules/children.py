@@ -13,6 +13,7 @@ from standfast.engine.nodes import Node
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.reach import Twins, cascades
+from standfast.engine.rules.text_index import WORD, TextIndex, holds
 from standfast.engine.schedule.digraph import reachable
 from standfast.language.schema.paths import sensitive_paths
 from standfast.language.values.compare import same
@@ -20,29 +21,6 @@ from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import MapValue, Null, Value, origins_of
 from standfast.language.values.types import STRING
 from standfast.providers.lifecycle.difference import leaves, overlaps, part_at, parts, strings, unknown_paths
-
-WORD = re.compile(r"[\w-]+")
-
-
-class TextIndex:
-    """Finds the objects that hold a name: as a whole string, or as whole words of one, as in "shop/database"."""
-
-    def __init__(self) -> None:
-        self._by_word: dict[str, list[tuple[Instance, str]]] = defaultdict(list)
-
-    def add(self, address: Instance, texts: Iterable[str]) -> None:
-        for text in set(texts):
-            for word in set(WORD.findall(text)):
-                self._by_word[word].append((address, text))
-
-    def holding(self, name: str) -> list[Instance]:
-        rarest = min((self._by_word.get(word, []) for word in WORD.findall(name)), key=len, default=[])
-        return list(dict.fromkeys(address for address, text in rarest if holds(text, name)))
-
-
-def holds(text: str, name: str) -> bool:
-    """A number inside a string is most often part of something else, such as an IP address."""
-    return text == name or (not name.isdigit() and bool(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text)))
 
 
 def is_local(phase: Phase, provider: ProviderConfig) -> bool:
@@ -160,8 +138,8 @@ class Children:
         ]
 
     @cached_property
-    def _index(self) -> TextIndex:
-        index = TextIndex()
+    def _index(self) -> TextIndex[Instance]:
+        index = TextIndex[Instance]()
         for change in self._staying:
             sides = [change.before] if change.action is Action.NOOP else [change.before, change.after]
             index.add(change.address, (text for side in sides for text in self._texts(change, side)))

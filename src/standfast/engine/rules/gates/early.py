@@ -21,12 +21,13 @@ from standfast.engine.applying.driver import NotYet
 from standfast.engine.namespace import Namespace
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
-from standfast.engine.rules.children import TextIndex, is_local, names_of
+from standfast.engine.rules.children import is_local, names_of
 from standfast.engine.rules.gates.forecast import Forecast
 from standfast.engine.rules.gates.mentions import Mentions, texts_of
 from standfast.engine.rules.gates.planning import certainly_replaced
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.scripts import has_destroy_script, has_script
+from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.config.model import ResourceBlock
 from standfast.language.values.marks import unmark_deep
@@ -51,7 +52,7 @@ class _Group(Struct, eq=False):
     upstream: set[ConfigResource]
     # The providers of the reads that the values need, as these may see a write. None is one that may see any.
     read_through: set[ProviderAddress | None]
-    texts: TextIndex
+    texts: TextIndex[Instance]
     mentions: Mentions
     values: Step
     # The barrier of the deletes, by whether a forecast decided them.
@@ -192,8 +193,8 @@ def _block(apply: Apply, change: Change) -> ResourceBlock:
     return block
 
 
-def _texts(changes: list[Change]) -> TextIndex:
-    index = TextIndex()
+def _texts(changes: list[Change]) -> TextIndex[Instance]:
+    index = TextIndex[Instance]()
     for change in changes:
         index.add(change.address, strings(unmark_deep(change.before)[0]))
     return index

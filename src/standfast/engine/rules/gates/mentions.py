@@ -11,7 +11,8 @@ from standfast.addresses import Instance
 from standfast.diagnostics import Error
 from standfast.engine.applying.apply import Apply
 from standfast.engine.plan.model import Change
-from standfast.engine.rules.children import WORD, holds, names_of
+from standfast.engine.rules.children import names_of
+from standfast.engine.rules.text_index import WORD, holds
 from standfast.language.config.provisioners import bodies_of
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import part_at, strings

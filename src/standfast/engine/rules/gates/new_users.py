@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 
 from standfast.addresses import Instance
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import TextIndex
+from standfast.engine.rules.text_index import TextIndex
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Marked, Origin
 from standfast.providers.lifecycle.difference import leaves, part_at, strings
@@ -31,11 +31,8 @@ class _Users:
         self._changes = {a: it for a, it in changes.items() if a.resource.mode == "managed"}
         # For each unknown attribute, the objects that take it and no value of another instance of its block.
         self._takers: dict[Origin, list[Instance]] = defaultdict(list)
-        self._stored = TextIndex()
         picked = cache(_picked)
         for address, change in self._changes.items():
-            if change.action is not Action.NOOP:
-                self._stored.add(address, strings(unmark_deep(change.before)[0]))
             for origin in chain(*map(picked, change.unknown_inputs.values())):
                 self._takers[origin].append(address)
 
@@ -55,6 +52,14 @@ class _Users:
         holders = self._holders(gated, plain_id(gated.before) or "") if is_listed and named else set()
         left = {it.block for it in holders if isinstance(it.key, str) and self._gives_up(it, gated)}
         return next((it for it in named if it.block in left and it not in holders), None)
+
+    @cached_property
+    def _stored(self) -> TextIndex[Instance]:
+        index = TextIndex[Instance]()
+        for address, change in self._changes.items():
+            if change.action is not Action.NOOP:
+                index.add(address, strings(unmark_deep(change.before)[0]))
+        return index
 
     def _holders(self, gated: Change, text: str) -> set[Instance]:
         return set(self._stored.holding(text)) - {gated.address}

@@ -10,9 +10,10 @@ from itertools import chain
 from standfast.addresses import ConfigResource, Instance, ProviderAddress
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
-from standfast.engine.rules.children import WORD, holds, is_local, names_given_up, names_of
+from standfast.engine.rules.children import is_local, names_given_up, names_of
 from standfast.engine.rules.naming import kind_of
 from standfast.engine.rules.scripts import runs_a_script
+from standfast.engine.rules.text_index import WORD, holds
 from standfast.engine.rules.type_words import governs, is_grant
 from standfast.engine.schedule.digraph import reachable
 from standfast.language.values.compare import same

@@ -12,10 +12,11 @@ from standfast.diagnostics import Error
 from standfast.engine.applying.driver import ChildrenFirst, NotYet
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Plan
-from standfast.engine.rules.children import Children, TextIndex, configurable, is_local, names_of
+from standfast.engine.rules.children import Children, configurable, is_local, names_of
 from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.gates.companions import Companions
 from standfast.engine.rules.gates.namesakes import Namesakes, family_of
+from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.rules.type_words import governs
 from standfast.engine.schedule.schedule import Schedule
 from standfast.engine.schedule.steps import WaitReason
@@ -227,8 +228,8 @@ class Gates:
         return found
 
     @cached_property
-    def _gated_values(self) -> TextIndex:
-        index = TextIndex()
+    def _gated_values(self) -> TextIndex[Instance]:
+        index = TextIndex[Instance]()
         for address, change in self._gated.items():
             assert change.gate
             before = unmark_deep(change.before)[0]

@@ -9,10 +9,11 @@ from standfast.addresses import BUILT_IN, ConfigResource, Instance
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
-from standfast.engine.rules.children import WORD, configurable, is_local
+from standfast.engine.rules.children import configurable, is_local
 from standfast.engine.rules.gates.reads import DoubtfulReads
 from standfast.engine.rules.reach import Twins, is_never_read
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
+from standfast.engine.rules.text_index import WORD
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.providers.lifecycle.difference import part_at, strings

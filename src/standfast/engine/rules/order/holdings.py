@@ -11,9 +11,10 @@ from typing import TypeAlias
 from standfast.addresses import Instance, ProviderConfig
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import WORD, TextIndex, configurable, names_of
+from standfast.engine.rules.children import configurable, names_of
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.naming import kind_of
+from standfast.engine.rules.text_index import WORD, TextIndex
 from standfast.engine.rules.type_words import governs
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
@@ -89,8 +90,8 @@ class Holdings:
         return {(c.provider.canonical, text) for address, c in self.changes.items() for _, text in self.taken(address)}
 
     @cached_property
-    def _dropped_in_place(self) -> TextIndex:
-        index = TextIndex()
+    def _dropped_in_place(self) -> TextIndex[Instance]:
+        index = TextIndex[Instance]()
         for address, change in self.changes.items():
             if change.action is Action.UPDATE or (change.gate and change.gate.otherwise is Action.UPDATE):
                 index.add(address, (text for _, text in self.given_up(address)))
@@ -101,7 +102,7 @@ class Obstacles:
     """Of some objects that are to be deleted, those that may be in the way of another's step."""
 
     def __init__(self, holdings: Holdings, going: Iterable[Instance]) -> None:
-        self._holdings, self._named = holdings, TextIndex()
+        self._holdings, self._named = holdings, TextIndex[Instance]()
         self._by_kind: dict[str, list[Instance]] = defaultdict(list)
         self._by_setting: dict[Setting, list[Instance]] = defaultdict(list)
         self._by_text: dict[tuple[ProviderConfig, str], list[Instance]] = defaultdict(list)

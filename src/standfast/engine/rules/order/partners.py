@@ -11,9 +11,10 @@ from standfast.addresses import ConfigResource, Instance
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import NotYet
 from standfast.engine.plan.model import Change
-from standfast.engine.rules.children import holds, is_outside_the_state, names_of
+from standfast.engine.rules.children import is_outside_the_state, names_of
 from standfast.engine.rules.order.holdings import Holdings
 from standfast.engine.rules.order.waits import paired_above
+from standfast.engine.rules.text_index import holds
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.evaluate.references import references
 from standfast.language.evaluate.shape import shape_of

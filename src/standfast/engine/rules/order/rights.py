@@ -6,8 +6,9 @@ No retry gets that back, whereas a delete that comes first and is refused is tri
 from __future__ import annotations
 
 from standfast.engine.plan.model import Change
-from standfast.engine.rules.children import holds, names_of
+from standfast.engine.rules.children import names_of
 from standfast.engine.rules.order.holdings import Holdings
+from standfast.engine.rules.text_index import holds
 from standfast.engine.rules.type_words import gives_rights
 
 

@@ -12,11 +12,12 @@ from standfast.addresses import ConfigResource, Instance, Key
 from standfast.engine.graph import Graph
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import NAMED_PARENTS, Action, Change
-from standfast.engine.rules.children import TextIndex, names_of
+from standfast.engine.rules.children import names_of
 from standfast.engine.rules.naming import name_key
 from standfast.engine.rules.order.holdings import Holdings, settings
 from standfast.engine.rules.order.rights import may_revoke, may_spoil_delete
 from standfast.engine.rules.scripts import has_destroy_script
+from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.rules.type_words import gives_rights
 from standfast.engine.schedule.steps import Job
 from standfast.language.values.marks import unmark_deep
@@ -108,7 +109,7 @@ class _Waits:
 
     @cached_property
     def _naming_other_keys(self) -> set[Instance]:
-        graph, holdings, index = self._graph, self._holdings, TextIndex()
+        graph, holdings, index = self._graph, self._holdings, TextIndex[Instance]()
         children = [address for address in self._jobs if graph.paired(address.block) and address in self._changes]
         for address in children:
             change = self._changes[address]

@@ -21,12 +21,13 @@ from standfast.engine.planning.orphans import plan_removal, reason_for_removal
 from standfast.engine.planning.place import Place
 from standfast.engine.removals import Removals
 from standfast.engine.rules.assess import assess
-from standfast.engine.rules.children import TextIndex, configurable, holds, names_given_up, names_of
+from standfast.engine.rules.children import configurable, names_given_up, names_of
 from standfast.engine.rules.due import ANEW, with_triggered
 from standfast.engine.rules.rounds.earlier import known_part
 from standfast.engine.rules.rounds.guards import held_parent, protected_destroy
 from standfast.engine.rules.rounds.postponing import Postponing
 from standfast.engine.rules.rounds.reads_first import divide
+from standfast.engine.rules.text_index import TextIndex, holds
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import NULL, Null, ObjectValue, Origin, Unknown, Value, origins_of
@@ -69,7 +70,7 @@ class Holders:
             self._staying.pop(address, None)
         # The objects for which a holder goes first, or stops the plan.
         self.held: list[Change] = []
-        self._index, self._removals = TextIndex(), Removals(self._phase.configuration)
+        self._index, self._removals = TextIndex[Instance](), Removals(self._phase.configuration)
         self._holding: dict[tuple[ConfigResource, str], dict[ModuleInstance, list[Instance]]] = {}
         self._dependencies: dict[tuple[ConfigResource, tuple[str, ...]], frozenset[str]] = {}
         # Terraform makes such a plan too, and orders a holder that needs only an update as the rounds do.

@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
 from standfast.addresses import ConfigResource, Instance
-from standfast.engine.rules.children import WORD
 from standfast.engine.rules.shifts.imagined import Imagined
 from standfast.engine.rules.shifts.trial import Trial
+from standfast.engine.rules.text_index import WORD
 from standfast.language.values.compare import same
 from standfast.language.values.model import Marked, Value, origins_of
 from standfast.language.values.paths import Path

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -11,9 +11,9 @@ from standfast.addresses import Key
 from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.plan_pass import PlanPass
-from standfast.engine.rules.children import WORD, holds
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.shifts.rows import Table
+from standfast.engine.rules.text_index import TextIndex
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
@@ -32,22 +32,15 @@ class Labels(Struct):
 
 
 def labels_of(table: Table, plan_pass: PlanPass) -> Labels:
-    by_word = defaultdict(list)
+    lines = TextIndex[tuple[str, bool]]()
     for value, keys, changes in _users(table, plan_pass):
         for line, label in _lines(value, keys):
-            for word in set(WORD.findall(line)):
-                by_word[word].append((line, label, changes))
+            lines.add((f"{label}\n{line}".casefold(), changes), [line])
     values = {key: {text for it in table.stored(key).values() for text in strings(it.stored(()))} for key in table.rows}
     counts, labels = Counter(text for texts in values.values() for text in texts), Labels({}, set())
-    for key, texts in values.items() if by_word else ():
-        found = {
-            (f"{label}\n{line}".casefold(), changes)
-            for text in texts
-            if counts[text] == 1 and len(text) >= _SHORTEST
-            for line, label, changes in min((by_word.get(it, []) for it in WORD.findall(text)), key=len, default=[])
-            if holds(line, text)
-        }
-        if found:
+    for key, texts in values.items():
+        own = (text for text in texts if counts[text] == 1 and len(text) >= _SHORTEST)
+        if found := {entry for text in own for entry in lines.holding(text)}:
             labels.texts[key] = "\n".join(label for label, _ in found)
             labels.changing.update(key for _, changes in found if changes)
     return labels

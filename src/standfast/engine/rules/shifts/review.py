@@ -12,7 +12,7 @@ from standfast.engine.last_applied import LastApplied
 from standfast.engine.nodes import Node
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
-from standfast.engine.rules.children import TextIndex, is_local, names_given_up, names_of
+from standfast.engine.rules.children import is_local, names_given_up, names_of
 from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.left_out import left_out
 from standfast.engine.rules.likeness import document
@@ -23,6 +23,7 @@ from standfast.engine.rules.shifts.handover import handed_over
 from standfast.engine.rules.shifts.model import RowMove
 from standfast.engine.rules.shifts.names import names_in_place
 from standfast.engine.rules.shifts.trial import Made, Trial
+from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.schedule.digraph import components
 from standfast.language.values.compare import same
 from standfast.language.values.marks import split_marks, unmark_deep
@@ -213,7 +214,7 @@ class _Review:
         last, originals = self._trial.last, self._trial.originals()
         places = [p for p in last.places.values() if p.change.action is not Action.NOOP]
         found: dict[str, list[tuple[Place, str]]] = defaultdict(list)
-        takers = TextIndex()
+        takers = TextIndex[Instance]()
         for place in places:
             takers.add(place.address, set(strings(place.configured(()))).difference(strings(place.stored(()))))
         for place in places:

@@ -13,7 +13,8 @@ from standfast.engine.applying.apply import Apply
 from standfast.engine.namespace import Namespace
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.provisioners import provisioner_settings
-from standfast.engine.rules.children import WORD, Children, TextIndex, configurable, is_local, names_of
+from standfast.engine.rules.children import Children, configurable, is_local, names_of
+from standfast.engine.rules.text_index import WORD, TextIndex
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import NULL, Unknown, Value, type_of
 from standfast.language.values.paths import Path, set_path
@@ -155,7 +156,7 @@ class Losses:
         Not its own name, which it may be taking back, nor one that the replaced parent has too.
         """
         texts, found = set(strings(arguments)), set()
-        names, index = texts.difference(strings(part_at(arguments, ("name",)))), TextIndex()
+        names, index = texts.difference(strings(part_at(arguments, ("name",)))), TextIndex[Instance]()
         index.add(change.address, texts)
         for child in map(self._changes.__getitem__, lost):
             is_kin = child.provider.provider.canonical == change.provider.provider.canonical
