@@ -175,3 +175,13 @@ def test_only_a_create_time_provisioner_may_run_behind_a_protected_gate(when, re
         return behind_a_gate(note) + f'resource "terraform_data" "job" {{\n {arguments}{script}}}\n'
 
     assert bool(errors(started(files("a1")).plan(files("a2")))) == refused
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("note", "others"), [("a2", {"update secret", "create new"}), ("longer", set())])
+def test_no_write_that_a_protected_gate_can_do_without_comes_before_it(seed, note, others):
+    stack = started(behind_a_gate("a1") + thing("loose", "secret", note='"old"'))
+    stack.cloud.chance.seed(seed)
+    files = behind_a_gate(note) + thing("loose", "secret", note='"new"') + thing("loose", "new")
+    assert stack.apply(stack.plan(files)).errored != bool(others)
+    assert set(fates(stack)) == {"update site", *others}

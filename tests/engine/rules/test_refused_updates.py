@@ -37,6 +37,8 @@ def disk(version, **more):
         "Code: 400.\n\n* local_secret_ids can only be modified during role creation",
         "Code: 400.\n\n* keys are already configured; delete them before reconfiguring",
         "Code: 400.\n\n* check-and-set parameter did not match the current version",
+        "URL: POST http://127.0.0.1:8200/v1/sys/mounts/permissions/tune\nCode: 400.\n\n* cannot downgrade mount",
+        "cannot shrink the disk pending-orders",
         "spec.resources.requests.storage: Forbidden: field can not be less than previous value",
     ],
 )
@@ -55,6 +57,9 @@ def test_refusals_that_only_a_new_object_gets_past(said):
         "Operation cannot be fulfilled: the object has been modified; please apply your changes and try again",
         "the instance cannot be modified while a backup runs",
         'role "immutable-logs" does not exist',
+        "URL: POST http://127.0.0.1:8200/v1/sys/mounts/immutable/tune\nCode: 500.\n\n* internal error",
+        "the bucket 'immutable' was not found",
+        "no role immutable-logs",
         'secrets "a" is forbidden: User "ci" cannot update resource "secrets" in API group ""',
         "cannot set the owner because that role does not exist",
         "Code: 403. Errors:\n\n* permission denied",

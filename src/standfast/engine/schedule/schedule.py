@@ -125,9 +125,10 @@ class Schedule:
         if not step.waits:
             self._ready.append(step)
 
-    def barrier(self, kind: Literal["write", "delete"], addresses: Iterable[Instance]) -> Step:
+    def barrier(self, kind: Literal["write", "delete", "gate"], addresses: Iterable[Instance]) -> Step:
         """A new barrier that is passed once these objects' steps have ended, whether or not they succeed."""
-        steps, barrier = self._steps.writes if kind == "write" else self._steps.deletes, Step("barrier")
+        steps = {"write": self._steps.writes, "delete": self._steps.deletes, "gate": self._steps.gates}[kind]
+        barrier = Step("barrier")
         for step in (steps[address] for address in addresses if steps.get(address) in self._pending):
             barrier.waits[step] = WaitReason.REQUIRED
             self._waiters[step].append(barrier)

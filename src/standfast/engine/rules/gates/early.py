@@ -26,7 +26,7 @@ from standfast.engine.rules.gates.forecast import Forecast
 from standfast.engine.rules.gates.mentions import Mentions, texts_of
 from standfast.engine.rules.gates.planning import certainly_replaced
 from standfast.engine.rules.gates.steps import Gates
-from standfast.engine.rules.scripts import has_destroy_script, has_script
+from standfast.engine.rules.scripts import has_destroy_script, has_script, runs_a_script
 from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.config.model import ResourceBlock
@@ -69,11 +69,18 @@ class EarlyGates:
         self._groups = _groups(apply, [change for change in gated if change.address.block not in protected])
         # Nothing may be destroyed on the way to a protected gate.
         self._before_protected = set[ConfigResource]().union(*map(apply.phase.graph.ancestors, protected))
+        self._protected = apply.schedule.barrier("gate", (it.address for it in gated if it.address.block in protected))
 
     async def clear_way(self, change: Change) -> None:
         """Raises NotYet while the write has to wait."""
         apply, block = self._apply, change.address.block
-        if not self._groups or block in self._before_protected or _is_inert(apply, change, "create"):
+        if block in self._before_protected:
+            return
+        if apply.schedule.is_pending(self._protected):
+            # Terraform refuses the whole plan. An update cannot be undone, so it starts only for a script that polls.
+            is_final = change.action is not Action.CREATE and not self._has_script_before_protected
+            self._wait(change, self._protected, WaitReason.DELAYED if is_final else WaitReason.PRECAUTION)
+        if not self._groups or _is_inert(apply, change, "create"):
             return
         for group in self._groups:
             if block in group.sources or block in group.upstream:
@@ -96,6 +103,12 @@ class EarlyGates:
             if block in group.sources or block in group.upstream:
                 reached = (gated.address for gated in group.gated if through in (None, gated.provider))
                 yield from filter(self._is_open, reached)
+
+    @cached_property
+    def _has_script_before_protected(self) -> bool:
+        apply = self._apply
+        before = (it for address, it in apply.plan.changes.items() if address.block in self._before_protected)
+        return any(runs_a_script(apply.phase, change) for change in before)
 
     def _may_meet(self, change: Change, group: _Group) -> bool:
         """Whether the write may touch a gated object: it has its provider, is named by it, or runs a script."""

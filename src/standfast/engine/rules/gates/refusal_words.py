@@ -27,6 +27,14 @@ _OTHER_VERSION = re.compile(r"\bcheck-and-set\b.*\bnot match")
 _PASSING = re.compile(r"\b(?:try again|retry|while|in progress|currently|temporar|timed? ?out|pending|busy)")
 # A missing object or a missing right, though the words may be "cannot update".
 _OTHER_CAUSE = re.compile(r"does not exist|not found|\bcannot \w+ resource\b|\bpermission")
+_USERS_TEXT = re.compile(
+    r"""
+    "(?:[^"\\\n]|\\.)*" | `[^`\n]*` | (?<!\w)'[^'\n]*'
+    | (?<![\w./-]) [\w.-]* / [\w./?=&%-]*
+    | (?<![\w-]) (?!check-and-set|re-creat) \w+ (?:-\w+)+
+    """,
+    re.VERBOSE,
+)
 _TAKEN = re.compile(r"\b(?:already|in use|taken|conflict|duplicate|unique)")
 
 
@@ -82,5 +90,5 @@ def _whole(error: Error) -> str:
 
 
 def _said(error: Error) -> str:
-    """Without what it quotes, as a user's names and values may have any word."""
-    return re.sub(r'"(?:[^"\\\n]|\\.)*"', "", _whole(error)).lower()
+    """Without what it quotes, paths and hyphenated names, as a user's names and values may have any word."""
+    return _USERS_TEXT.sub("", _whole(error)).lower()
