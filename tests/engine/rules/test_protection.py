@@ -185,3 +185,15 @@ def test_no_write_that_a_protected_gate_can_do_without_comes_before_it(seed, not
     files = behind_a_gate(note) + thing("loose", "secret", note='"new"') + thing("loose", "new")
     assert stack.apply(stack.plan(files)).errored != bool(others)
     assert set(fates(stack)) == {"update site", *others}
+
+
+def test_a_protected_gate_is_refused_if_a_path_that_ends_in_its_name_is_deleted():
+    stack = started(behind_a_gate("a1") + thing("tenant", "old").replace('name = "old"', 'name = "sys/mounts/db"'))
+    assert errors(stack.plan(behind_a_gate("a2"))) == REFUSED
+
+
+def test_so_it_is_if_it_depended_on_a_deleted_object_of_another_provider():
+    release = thing("loose", "release", provider="charts")
+    stack = started(behind_a_gate("a1", depends_on="[fake_loose.release]") + release)
+    assert errors(stack.plan(behind_a_gate("a2") + release)) == []
+    assert errors(stack.plan(behind_a_gate("a2") + 'provider "charts" {}\n')) == REFUSED

@@ -76,9 +76,12 @@ class Endangered:
         phase, going = self._phase, self._changes[parent]
         for address, block in self._blocks.items():
             change = self._changes[address]
-            related = change.provider.provider == going.provider.provider and not is_local(phase, going.provider)
+            on_servers = not any(is_local(phase, it.provider) for it in (change, going))
+            related = on_servers and change.provider.provider == going.provider.provider
             scripted = change.gate and has_script(block) and may_undo_work(phase, going)
-            if (related and _may_take(going, change)) or ((related or scripted) and self._depends_on(address, parent)):
+            if (related and _may_take(going, change)) or (
+                (on_servers or scripted) and self._depends_on(address, parent)
+            ):
                 yield address
 
     def _depends_on(self, child: Instance, parent: Instance) -> bool:
@@ -112,7 +115,10 @@ def _may_take(going: Change, other: Change) -> bool:
 def _is_beside(going: Change, other: Change) -> bool:
     """Paths that start and end alike may be sides of one object. In one namespace, an API may let one own the other."""
     one, two = ((plain_id(change.before) or "").strip("/").split("/") for change in (going, other))
-    if min(len(one), len(two)) < 2 or one[0] != two[0]:
+    if min(len(one), len(two)) < 2:
+        # A type that can write to any path may have an object that another type knows by its name alone.
+        return one != two and one[-1] == two[-1]
+    if one[0] != two[0]:
         return False
     return one[-1] == two[-1] or (other.gate is not None and one[:-1] == two[:-1])
 
