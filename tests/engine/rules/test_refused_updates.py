@@ -39,6 +39,7 @@ def disk(version, **more):
         "Code: 400.\n\n* check-and-set parameter did not match the current version",
         "URL: POST http://127.0.0.1:8200/v1/sys/mounts/permissions/tune\nCode: 400.\n\n* cannot downgrade mount",
         "cannot shrink the disk pending-orders",
+        'There was a field manager conflict when trying to apply the manifest for "default/a"',
         "spec.resources.requests.storage: Forbidden: field can not be less than previous value",
     ],
 )
@@ -242,3 +243,17 @@ def test_half_an_update_is_stored_under_the_new_name_with_the_values_that_it_has
     stack, outcome = edited(files, {})
     stored = stack.plan(site("a2", files(2)), refresh=False).changes[at("fake_tenant.it")].before
     assert (outcome.errored, stored["id"], stored["note"]) == (True, "new", "v1")
+
+
+@pytest.mark.parametrize(
+    ("said", "replaced"),
+    [
+        ("path is already in use at disk/", True),
+        ('mount "disk" already exists', True),
+        ("cannot write disk: port 80 is already in use", False),
+        ("path is already in use at other/", False),
+    ],
+)
+def test_an_update_that_is_refused_as_a_second_object_of_that_name(said, replaced):
+    stack, outcome = edited(lambda version: disk(version, kind="named"), {"update disk": said})
+    assert (outcome.errored, "delete disk" in fates(stack)) == (not replaced, replaced)

@@ -14,6 +14,7 @@ from standfast.engine.rules.children import names_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Null, Value
 from standfast.providers.lifecycle.difference import leaves, part_at, strings
+from standfast.providers.lifecycle.resource_object import plain_id
 
 _CHANGE = (
     "alter|chang|convert|decreas|disabl|downgrad|drop|edit|enabl|expand|increas|less than|lower|modif|mov(?:e|ing)|"
@@ -22,8 +23,8 @@ _CHANGE = (
 _DENIAL = "can ?not|can't|(?:may|must) not|not (?:allowed|permitted|possible|support)|forbidden|prohibited|unsupported"
 _ALWAYS = re.compile(r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain|previous value)\b")
 _START_OVER = re.compile(r"\bonly\b.*\bcreat(?:ion|ed)\b|\bdelete (?:it|them) (?:before|first)|\bmust be re-?created")
-# The configuration gives the version to write over, so each update meets the same.
-_OTHER_VERSION = re.compile(r"\bcheck-and-set\b.*\bnot match")
+# The old object has another version than is configured, or a field that another writer owns. No retry changes that.
+_OTHER_WRITER = re.compile(r"\bcheck-and-set\b.*\bnot match|\bfield manager conflict")
 _PASSING = re.compile(r"\b(?:try again|retry|while|in progress|currently|temporar|timed? ?out|pending|busy)")
 # A missing object or a missing right, though the words may be "cannot update".
 _OTHER_CAUSE = re.compile(r"does not exist|not found|\bcannot \w+ resource\b|\bpermission")
@@ -43,6 +44,7 @@ def needs_a_new_object(change: Change, error: Error, wanted: Value) -> bool:
         says_unchangeable(error)
         or _blames_a_leftover(change, error, wanted)
         or _blames_the_rename(change, error, wanted)
+        or _blames_its_own_name(change, error, wanted)
     )
 
 
@@ -56,7 +58,7 @@ def says_unchangeable(error: Error) -> bool:
     # What stands before a colon, such as "cannot update the disk: ", only says which call failed.
     causes = (line.rpartition(": ")[2] for line in said.splitlines())
     denied = any(re.search(rf"\b(?:{_DENIAL})", it) and re.search(rf"\b(?:{_CHANGE})", it) for it in causes)
-    denied = denied or bool(_START_OVER.search(said) or _OTHER_VERSION.search(said))
+    denied = denied or bool(_START_OVER.search(said) or _OTHER_WRITER.search(said))
     return bool(_ALWAYS.search(said)) or (denied and not _PASSING.search(said) and not _OTHER_CAUSE.search(said))
 
 
@@ -83,6 +85,18 @@ def _blames_the_rename(change: Change, error: Error, wanted: Value) -> bool:
         return text in names_of(change) and text not in configured
     is_new_name = text == part_at(wanted, ("name",)) and text not in strings(unmark_deep(change.before)[0])
     return is_new_name and configured.count(text) == 1 and "does not exist" in said
+
+
+def _blames_its_own_name(change: Change, error: Error, wanted: Value) -> bool:
+    """Whether a name that stays is said to be taken, as when a provider sends an update as one more create."""
+    id = plain_id(change.before)
+    if not id or id not in strings(wanted):
+        return False
+    name = re.escape(id.strip("/").rpartition("/")[2])
+    taken = "already (?:in use|exists|taken)"
+    return bool(
+        re.search(rf'{taken}(?: at|:) "?{name}/?"?$|[ "]{name}"? (?:is )?{taken}$', _whole(error), re.MULTILINE)
+    )
 
 
 def _whole(error: Error) -> str:
