@@ -250,3 +250,21 @@ def test_a_value_that_changes_though_all_objects_are_kept_may_pair_them_otherwis
     table = thing("user", "table", note=f"base64encode(jsonencode(zipmap(local.users, {IDS})))")
     plan = started(files("a1", USERS, disks, table)).plan(files("a2", after, disks, table))
     assert bool(plan.changes[at("fake_loose.loose[0]")].gate) == gated
+
+
+@pytest.mark.parametrize(
+    ("slots", "gone"),
+    [
+        ({"ann": "p", "bob": "q", "cy": "p"}, []),
+        ({"ann": "q", "bob": "p"}, ["p", "q"]),
+        ({"ann": "p", "dan": "q"}, ["q"]),
+    ],
+)
+def test_a_secret_does_not_pass_to_another_key_of_a_document(monkeypatch, slots, gone):
+    secret = OBJECT.attributes | {"token": AttributeSchema(STRING, computed=True, sensitive=True)}
+    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_clinger", ResourceSchema(BlockSchema(secret)))
+    passwords = thing("clinger", "slot", for_each='toset(["p", "q"])', size=SIZE, note='"secret-${each.key}"')
+    table = "jsonencode({ for user, slot in local.users : user => fake_clinger.slot[slot].token })"
+    blocks = passwords.replace('name = "slot"', "name = each.key"), thing("loose", "table", note=table)
+    done = fates(edited({"ann": "p", "bob": "q"}, slots, *blocks))
+    assert sorted(write.split()[1] for write in done if write.startswith("delete")) == gone

@@ -194,7 +194,7 @@ class PlanRules:
         if not has_errors(phase.diagnostics) and any(change.gate for change in going):
             successors = namesakes(changes) if "vanished" in self._on else {}
             ordered = partial(with_order, phase, changes)
-            given_up = gates_with_new_users(changes) | gates_of_other_members(plan_pass)
+            given_up = gates_with_new_users(plan_pass) | gates_of_other_members(plan_pass)
             await rehearse(plan_pass, self._on, successors, ordered if ordering else list, given_up)
         if "vanished" in self._on:
             announce_restores(phase, changes)

@@ -12,18 +12,53 @@ from itertools import chain
 
 from standfast.addresses import Instance
 from standfast.engine.plan.model import Action, Change
+from standfast.engine.planning.plan_pass import PlanPass
+from standfast.engine.rules.as_if_kept import AsIfKept
+from standfast.engine.rules.likeness import document
 from standfast.engine.rules.text_index import TextIndex
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Marked, Origin
+from standfast.language.values.model import Marked, Origin, Value
+from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.difference import leaves, part_at, strings
 from standfast.providers.lifecycle.resource_object import plain_id
 
 
-def gates_with_new_users(changes: Mapping[Instance, Change]) -> dict[Instance, str]:
+def gates_with_new_users(plan_pass: PlanPass) -> dict[Instance, str]:
     """Each with the reason to give in the plan."""
-    users = _Users(changes)
-    gated = (change for change in changes.values() if change.gate and change.action is Action.REPLACE)
-    return {it.address: f"it would pass to {user}, which did not have it" for it in gated if (user := users.new(it))}
+    users = _Users(plan_pass.changes)
+    gated = [change for change in plan_pass.changes.values() if change.gate and change.action is Action.REPLACE]
+    found = {it.address: f"it would pass to {user}, which did not have it" for it in gated if (user := users.new(it))}
+    return found | {it: f"it would pass to another key of {user}" for it, user in _under_other_keys(plan_pass, gated)}
+
+
+def _under_other_keys(plan_pass: PlanPass, gated: list[Change]) -> Iterator[tuple[Instance, Instance]]:
+    """Each with the user, such as a table of passwords, in which its secret would leave one key for another."""
+    secrets = {Origin(it.address, attribute): secret for it in gated for attribute, secret in _secrets(it)}
+    kept = AsIfKept(plan_pass)
+    for user, place in plan_pass.places.items() if secrets else ():
+        for name, origins in place.change.unknown_inputs.items() if place.current else ():
+            if taken := secrets.keys() & origins:
+                before, after = (
+                    _keys_of(side) for side in (place.stored((name,)), part_at(kept.arguments(place), (name,)))
+                )
+                used = set[Path]().union(*before.values())
+                for origin in taken:
+                    assert isinstance(origin.subject, Instance)
+                    old, new = before[secrets[origin]], after[secrets[origin]]
+                    # A new key for an object that is not one of several is only a renamed field.
+                    is_repeated = any(key is not None for key in origin.subject.keys)
+                    if old - new and (new - old if is_repeated else new - old & used):
+                        yield origin.subject, user
+
+
+def _keys_of(value: Value) -> dict[str, set[Path]]:
+    """For each string, also inside a document, the keys that lead to it. Its place in a list is no key."""
+    found: dict[str, set[Path]] = defaultdict(set)
+    for path, leaf in leaves(value):
+        for inner, text in leaves(document(leaf) or leaf):
+            if isinstance(text, str):
+                found[text].add(tuple(str(step) for step in (*path, *inner) if not isinstance(step, int)))
+    return found
 
 
 class _Users:
