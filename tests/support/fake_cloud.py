@@ -156,7 +156,7 @@ def _plain(value):
 
 
 def _value(found, *, echoing=False):
-    fields = {**found, "token": found["note"] or ""}
+    fields = {**found, "token": found["note"] or found.get("generated", "")}
     if echoing:
         fields |= {"size": found["size"] and found["size"] * 1024, "label": found["label"] and found["label"].upper()}
     types = OBJECT.type.attributes

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
 from standfast.engine.last_applied import LastApplied, argument_hashes
-from standfast.engine.rules.left_out import left_out, may_be_left_out_inside
+from standfast.engine.rules.left_out import inherited, left_out, may_be_left_out_inside
 from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
 from standfast.language.values.model import Null
-from standfast.language.values.types import STRING
+from standfast.language.values.types import STRING, CollectionType
 from standfast.providers.lifecycle.client import Arguments
 from tests.engine.rules.test_gates import LETTER, site, sized, started
 from tests.engine.rules.test_knock_on_effects import scripted
@@ -160,3 +160,36 @@ def test_an_object_that_does_not_move_to_a_new_type_frees_its_name_first(lingeri
     plan = stack.plan(thing("named_v1", "db"))
     assert namesakes(plan.changes) == {at("fake_named_v1.db"): at("fake_named.db")}
     assert not stack.apply(plan).errored and fates(stack) == ["delete db", "create db"]
+
+
+def in_blocks(inner, then, stored, now, kept):
+    """What `left_out` and `inherited` take, for lists of blocks."""
+    schema = BlockSchema({}, {"spec": Nested("list", BlockSchema(inner))})
+
+    def value(blocks):
+        return from_json(json.dumps({"spec": [dict.fromkeys(inner) | it for it in blocks]}).encode(), schema.type)
+
+    record = Mock(applied=str(LastApplied("inputs", argument_hashes(schema, Arguments(value(then))))))
+    block = Mock(ignore_changes=[], ignore_all_changes=False, prevent_destroy=False)
+    values = {"configured": value(now), "before": value(stored), "kept": value(kept), "new": value(now)}
+    return record, Mock(schema=ResourceSchema(schema), block=block), values
+
+
+def test_a_nested_argument_is_found_though_the_edit_adds_another():
+    amounts = AttributeSchema(CollectionType("map", STRING), optional=True, computed=True)
+    inner, old, new = {"limits": amounts, "requests": amounts}, {"limits": {"cpu": "1"}}, {"requests": {"cpu": "2"}}
+    for stored in (old | {"requests": {}}, old | {"requests": {"cpu": "1"}}):
+        record, client, values = in_blocks(inner, [old], [stored], [new], [old | new])
+        assert left_out(record, client, **values) == "spec[0].limits"
+
+
+@pytest.mark.parametrize(
+    ("ports", "found"),
+    [("xab", "spec[0].target"), ("b", "spec[0].target"), ("ab", None), ("abx", None), ("a", None), ("ax", None)],
+)
+def test_a_block_may_get_a_value_of_the_one_that_had_its_place(ports, found):
+    inner = {"port": TEXT, "target": AttributeSchema(STRING, optional=True, computed=True)}
+    stored, now = [{"port": it, "target": it} for it in "ab"], [{"port": it} for it in ports]
+    kept = [block | {"target": target} for block, target in zip(now, ["a", "b", None], strict=False)]
+    _, client, values = in_blocks(inner, [], stored, now, kept)
+    assert inherited(client, **values) == found

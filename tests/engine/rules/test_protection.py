@@ -6,7 +6,7 @@ from standfast.engine.import_command import import_object
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
 from tests.support import clock
-from tests.support.fake_cloud import OBJECT, FakeProvider, Stack, actions, errors, fates, thing
+from tests.support.fake_cloud import OBJECT, SCHEMAS, FakeProvider, Stack, actions, errors, fates, thing
 
 PROTECTED = thing("named", "db", "prevent_destroy = true")
 REFUSED = ["Instance cannot be destroyed"]
@@ -197,3 +197,21 @@ def test_so_it_is_if_it_depended_on_a_deleted_object_of_another_provider():
     stack = started(behind_a_gate("a1", depends_on="[fake_loose.release]") + release)
     assert errors(stack.plan(behind_a_gate("a2") + release)) == []
     assert errors(stack.plan(behind_a_gate("a2") + 'provider "charts" {}\n')) == REFUSED
+
+
+@pytest.mark.parametrize(("kind", "refused"), [("token", True), ("loose", False)])
+def test_a_protected_credential_is_refused_if_its_issuer_is_renamed(monkeypatch, kind, refused):
+    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_token", SCHEMAS.resources["managed"]["fake_loose"])
+
+    def files(name):
+        issuer = f'resource "fake_tenant" "issuer" {{ name = "{name}" }}\n'
+        return issuer + thing(kind, "it", "prevent_destroy = true", size="length(fake_tenant.issuer.token)")
+
+    assert errors(started(files("old")).plan(files("new"))) == REFUSED * refused
+
+
+@pytest.mark.parametrize(("label", "refused"), [("ACCESSOR-1", True), ("ACCESSOR-2", False)])
+def test_a_protected_gate_is_refused_if_it_holds_what_was_generated_for_a_deleted_object(label, refused):
+    stack = started(behind_a_gate("a1", label=f'"{label}"') + OTHER)
+    stack.cloud.named("other")["generated"] = "ACCESSOR-1"
+    assert errors(stack.plan(behind_a_gate("a2", label=f'"{label}"'))) == REFUSED * refused

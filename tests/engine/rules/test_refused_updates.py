@@ -166,6 +166,7 @@ def test_a_failed_update_stores_no_value_that_the_object_never_got(monkeypatch):
     ("said", "replaced"),
     [
         ('path already in use at "old/"', True),
+        ('error remounting to "auth/new":\n* path already in use at "auth/old/"', True),
         ('publication "new" does not exist', True),
         ('database "new" already exists', False),
         ('cannot call "old" "new": it already exists', False),
@@ -257,3 +258,12 @@ def test_half_an_update_is_stored_under_the_new_name_with_the_values_that_it_has
 def test_an_update_that_is_refused_as_a_second_object_of_that_name(said, replaced):
     stack, outcome = edited(lambda version: disk(version, kind="named"), {"update disk": said})
     assert (outcome.errored, "delete disk" in fates(stack)) == (not replaced, replaced)
+
+
+@pytest.mark.parametrize(("said", "offered"), [("key name already in use", True), ("bad value", False)])
+def test_a_create_that_meets_a_leftover_in_a_kept_parent_offers_to_replace_that(said, offered):
+    def files(version):
+        return sized("mount") + thing("clinger", "root", parent="fake_loose.mount.name") * (version - 1)
+
+    _, outcome = edited(files, {"create root": said})
+    assert ("-replace=fake_loose.mount" in outcome.diagnostics[0].detail) == offered

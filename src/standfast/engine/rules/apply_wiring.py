@@ -18,6 +18,7 @@ from standfast.engine.rules.echoes.read_backs import ReadBacks
 from standfast.engine.rules.gates.commands import with_commands
 from standfast.engine.rules.gates.decisions import Decisions
 from standfast.engine.rules.gates.early import EarlyGates
+from standfast.engine.rules.gates.refusal_words import says_taken
 from standfast.engine.rules.gates.refusals import Refusals
 from standfast.engine.rules.gates.spared import Spared, explain_leaver, suggest_replacing, suggest_replacing_itself
 from standfast.engine.rules.gates.steps import Gates
@@ -177,6 +178,8 @@ class ApplyRules:
                 self._refusals.wait_for_requested(change)
             if action is Action.CREATE:
                 suggest_replacing(error, "an object which Terraform would have destroyed is in the way", waiting)
+                cause = "something is left in an object which Terraform would have made anew"
+                suggest_replacing(error, cause, self._gates.kept_parents(change) if says_taken(error) else ())
                 raise
             if action is Action.UPDATE:
                 self._gates.not_updated.add(address)

@@ -10,13 +10,24 @@ from standfast.diagnostics import Diagnostic
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.removals import Removals
-from standfast.engine.rules.children import Children, is_local, is_outside_the_state, names_of
+from standfast.engine.rules.children import (
+    Children,
+    configurable,
+    is_local,
+    is_outside_the_state,
+    names_given_up,
+    names_of,
+)
 from standfast.engine.rules.reach import cascades, has_same_id, id_parts, may_be_one
 from standfast.engine.rules.scripts import has_script, may_undo_work, runs_a_script
+from standfast.engine.rules.type_words import issues_credentials
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import strings
 from standfast.providers.lifecycle.resource_object import plain_id
 from standfast.state.model import State
+
+# A shorter string, such as a status, may be the same by chance.
+_SHORTEST_GENERATED = 8
 
 
 class Endangered:
@@ -55,6 +66,18 @@ class Endangered:
             if script := next((it for it in others if not self._builds_on(it, address)), None):
                 yield self._refusal(address, f"the provisioner of {script.address} runs")
 
+    def by_renames(self) -> Iterator[Diagnostic]:
+        """An error for each gated credential whose issuer may be renamed, which can revoke it."""
+        phase, changes = self._phase, self._changes
+        kept = [changes[a] for a in self._blocks if changes[a].gate and issues_credentials(a)]
+        updates = (change for change in changes.values() if change.action is Action.UPDATE) if kept else ()
+        renamed = [change for change in updates if names_given_up(change)]
+        for change in kept:
+            above = phase.graph.ancestors(change.address.block)
+            issuers = (it for it in renamed if it.address.block in above)
+            if issuer := next((it for it in issuers if it.provider.provider == change.provider.provider), None):
+                yield self._refusal(change.address, f"{issuer.address} is renamed")
+
     def _runs_a_provisioner(self, change: Change) -> bool:
         return runs_a_script(self._phase, change) or self._runs_a_destroy_script(change)
 
@@ -79,10 +102,21 @@ class Endangered:
             on_servers = not any(is_local(phase, it.provider) for it in (change, going))
             related = on_servers and change.provider.provider == going.provider.provider
             scripted = change.gate and has_script(block) and may_undo_work(phase, going)
-            if (related and _may_take(going, change)) or (
+            if (related and (_may_take(going, change) or self._holds_what_was_made_for(going, change))) or (
                 (on_servers or scripted) and self._depends_on(address, parent)
             ):
                 yield address
+
+    def _holds_what_was_made_for(self, going: Change, other: Change) -> bool:
+        """A data source may have found it, such as an accessor, and then nothing else ties the two."""
+
+        def configured(change: Change) -> set[str]:
+            return {
+                text for part in configurable(self._phase, change, change.before).values() for text in strings(part)
+            }
+
+        generated = set(strings(unmark_deep(going.before)[0])) - configured(going)
+        return any(len(text) >= _SHORTEST_GENERATED for text in generated & configured(other))
 
     def _depends_on(self, child: Instance, parent: Instance) -> bool:
         """Now or at the last apply. One that names another instance of the block is taken to mean that one."""

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from itertools import combinations, islice
+from itertools import combinations, islice, takewhile
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
 from standfast.language.values.json_codec import to_data
-from standfast.language.values.model import Null, Value, is_known
-from standfast.language.values.paths import Path, path_text, set_path
+from standfast.language.values.model import NULL, Null, Value, is_known
+from standfast.language.values.paths import MapKey, Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
 from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at
 from standfast.state.model import StoredObject
@@ -54,9 +54,35 @@ def may_be_left_out_inside(
     return False
 
 
+def inherited(client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value) -> str | None:
+    """An unset argument of a block that takes another's place in a list, and would get the value that it had."""
+    block, schema = client.block, client.schema.block
+    if not block or block.ignore_all_changes or block.prevent_destroy:
+        return None
+    for name in sorted(schema.blocks):
+        for path in _omitted(schema, name, part_at(configured, (name,))):
+            if _lingers(path, before, kept, new) and not overlaps(path, block.ignore_changes):
+                lists = ((path[:depth], step) for depth, step in enumerate(path) if isinstance(step, int))
+                if any(_has_shifted(part_at(configured, at), part_at(before, at), index) for at, index in lists):
+                    return path_text(path)
+    return None
+
+
+def _has_shifted(wanted: Value, stored: Value, index: int) -> bool:
+    """Whether the block that is wanted at the index is stored at another, or the other way round."""
+
+    def fits(block: Value, old: Value) -> bool:
+        given = [(path, leaf) for path, leaf in leaves(block) if is_known(leaf) and not is_empty(leaf)]
+        return bool(given) and all(same(leaf, part_at(old, path)) for path, leaf in given)
+
+    if not (isinstance(wanted, list) and isinstance(stored, list)) or fits(wanted[index], stored[index]):
+        return False
+    return any(fits(wanted[index], old) for old in stored) or any(fits(block, stored[index]) for block in wanted)
+
+
 def _that_gave(hashed: str, wanted: Value, before: Value, paths: list[Path]) -> Path | None:
     """Only a whole block has a hash, so up to three of the arguments at `paths` are put back until it matches."""
-    blocks = [_unedited(wanted, before), wanted] if paths else []
+    blocks = [_unedited(wanted, before), *_without_additions(wanted, before), wanted] if paths else []
     if any(_has_hash(block, hashed) for block in blocks):
         return None
     for chosen in islice((it for size in (1, 2, 3) for it in combinations(paths, size)), _MOST_TRIES):
@@ -80,6 +106,18 @@ def _unedited(wanted: Value, before: Value) -> Value:
         if path and not isinstance(leaf, Null | list):
             wanted = set_path(wanted, path, part_at(before, path))
     return wanted
+
+
+def _without_additions(wanted: Value, before: Value) -> tuple[Value, Value]:
+    """The block if the edit added the arguments that the object has no value for, and if it added all that differ."""
+    some = every = wanted
+    for path, leaf in leaves(wanted):
+        if path and not isinstance(leaf, Null | list) and not same(leaf, part_at(before, path)):
+            argument = tuple(takewhile(lambda step: not isinstance(step, MapKey), path))
+            old = part_at(before, argument)
+            some = set_path(some, argument, NULL if is_empty(old) or not old else old)
+            every = set_path(every, argument, NULL)
+    return some, every
 
 
 def _has_hash(value: Value, hashed: str) -> bool:

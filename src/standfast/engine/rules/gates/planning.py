@@ -148,7 +148,7 @@ def _awaits_a_write_only_value(request: Request) -> str:
 def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decision) -> str:
     """Why the object would lack something that Terraform's new one has, although its unknowns may not change."""
     from standfast.engine.rules.gates.commands import commands_differ
-    from standfast.engine.rules.left_out import left_out
+    from standfast.engine.rules.left_out import inherited, left_out
 
     client, current, kept, phase = request.client, gated.current, gated.kept, plan_pass.phase
     assert current and kept is not None
@@ -156,6 +156,8 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
     plain = unmark_deep(kept)[0]
     if name := left_out(stored, client, configured=configured, before=current.value, kept=plain, new=gated.successor):
         return f"{name} is no longer configured, and only a new object gives up its value"
+    if name := inherited(client, configured=configured, before=current.value, kept=plain, new=gated.successor):
+        return f"{name} would keep the value of the block that had its place in the list"
     if name := _placed_elsewhere(plan_pass, request, gated):
         return f"its provider now has another {name}, and only a new object gets that"
     if commands_differ(phase, plan_pass.namespace, client, current, kept):

@@ -76,13 +76,15 @@ def _blames_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
 
 def _blames_the_rename(change: Change, error: Error, wanted: Value) -> bool:
     """Whether all that it quotes is the object's own name: the old one as in the way, or the new one as missing."""
-    quoted = {text.strip("/") for text in re.findall(r'"([^"\s]+)"', _whole(error))}
+    cause = "\n".join(line for line in _whole(error).splitlines() if "already" in line) or _whole(error)
+    quoted = {text.strip("/") for text in re.findall(r'"([^"\s]+)"', cause)}
     said, configured = _said(error), list(strings(wanted))
     if len(quoted) != 1:
         return False
     [text] = quoted
     if "already" in said:
-        return text in names_of(change) and text not in configured
+        own = [name for name in names_of(change) if f"/{text}".endswith(f"/{name}")]
+        return bool(own) and {text, *own}.isdisjoint(configured)
     is_new_name = text == part_at(wanted, ("name",)) and text not in strings(unmark_deep(change.before)[0])
     return is_new_name and configured.count(text) == 1 and "does not exist" in said
 

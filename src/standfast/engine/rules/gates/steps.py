@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from standfast.addresses import Instance
@@ -125,6 +125,14 @@ class Gates:
             if (block := block_of(address.block)) and not block.prevent_destroy
         )
         return self._still_there(change, list(found))
+
+    def kept_parents(self, change: Change) -> Iterator[Instance]:
+        """Those that it names, and that Terraform has emptied by making them anew."""
+        above = self._phase.graph.ancestors(change.address.block)
+        for address, gated in self._gated.items():
+            kept = address not in self.replacing and address.block in above and gated.provider == change.provider
+            if kept and change.address in self._children.holders(address):
+                yield address
 
     def governing(self, change: Change, waiting: Iterable[Instance]) -> list[Instance]:
         """After a refusal: those that may have caused it, as an old quota does that the same edit raises."""
