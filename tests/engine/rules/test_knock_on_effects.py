@@ -371,3 +371,13 @@ def test_a_chain_of_such_unknowns_is_passed_on_in_order(seed):
         "update cy",
         "update dan",
     ]
+
+
+@pytest.mark.parametrize("twin", [None, '"other"', LETTER, "fake_loose.site.token"])
+def test_no_gate_keeps_an_object_that_another_address_declares_too_and_may_delete(twin):
+    stack = started(site("a1", block("named", "ann", name=LETTER)))
+    stack.state.objects[at("fake_named.bob")] = stack.state.objects[at("fake_named.ann")]
+    plan = stack.plan(site("a2", block("named", "ann", name=LETTER), block("named", "bob", name=twin) if twin else ""))
+    change = plan.changes[at("fake_named.ann")]
+    assert change.gate is None
+    assert "the same object as fake_named.bob" in change.notes[0].text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 
@@ -10,6 +11,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import configurable, is_local
+from standfast.engine.rules.gates.namesakes import family_of
 from standfast.engine.rules.gates.reads import DoubtfulReads
 from standfast.engine.rules.reach import Twins, is_never_read
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
@@ -17,6 +19,7 @@ from standfast.engine.rules.text_index import WORD
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.providers.lifecycle.difference import part_at, strings
+from standfast.providers.lifecycle.resource_object import plain_id
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE)
 
@@ -36,6 +39,8 @@ def too_late(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"its destroy-time provisioner has to run before {write} is written"
     for address, other in _deleted_anyway(phase, changes):
         found[address] = f"it may be the same object as {other}, which is deleted"
+    for address, other in _declared_twice(phase, changes):
+        found[address] = f"it is the same object as {other}, whose delete would take it"
     for address, other in _lost_unseen(phase, changes):
         found[address] = f"it is never read, so nothing would show if it were lost with {other}"
     return found
@@ -53,6 +58,22 @@ def _deleted_anyway(phase: Phase, changes: Mapping[Instance, Change]) -> Iterato
     """No read is sure to show such a loss: a store with versions still lists a deleted entry."""
     going = Twins(change for change in changes.values() if change.action is Action.DELETE)
     return ((it.address, other.address) for it, _ in _deletable_gates(phase, changes) for other in going.of(it))
+
+
+def _declared_twice(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
+    """Two blocks may declare one policy or one path. After the delete of either, a read may still find it, emptied."""
+    going = defaultdict(list)
+    for address, change in changes.items():
+        if change.destroys and not is_local(phase, change.provider):
+            going[family_of(change), plain_id(change.before)].append(address)
+    for change, _ in _deletable_gates(phase, changes):
+        id = plain_id(change.before)
+        other = next((it for it in going[family_of(change), id] if it.current != change.address), None)
+        if id and other:
+            # An id that no argument is part of may be the same for all objects of the type.
+            arguments = configurable(phase, change, change.before).values()
+            if any(text and text in id for argument in arguments for text in strings(argument)):
+                yield change.address, other
 
 
 def _before_a_write(phase: Phase, changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:
