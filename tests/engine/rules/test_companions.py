@@ -7,7 +7,7 @@ from tests.engine.rules.test_gates import site, sized, started
 from tests.engine.rules.test_only_a_create import lingering
 from tests.engine.rules.test_refused_updates import IMMUTABLE, edited
 from tests.support.echoing_api import Api, item
-from tests.support.fake_cloud import actions, errors, fates, thing
+from tests.support.fake_cloud import SCHEMAS, actions, errors, fates, thing
 
 __all__ = ["lingering"]
 
@@ -92,3 +92,15 @@ def test_a_job_is_not_moved_to_a_renamed_block_while_its_database_is_made_anew()
 
     planned = actions(started(files("a")).plan(files("b")))
     assert (planned["fake_loose.db_a"], planned["fake_named.job_b"]) == ("delete", "create")
+
+
+@pytest.mark.parametrize("vanished", [False, True])
+@pytest.mark.parametrize(("kind", "gated"), [("token", False), ("loose", True)])
+def test_a_credential_does_not_wait_if_its_issuer_is_made_anew(monkeypatch, kind, gated, vanished):
+    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_token", SCHEMAS.resources["managed"]["fake_loose"])
+    blocks = thing("loose", "account"), sized("it", kind, link="fake_loose.account.name")
+    stack = started(site("a1", *blocks))
+    if vanished:
+        stack.cloud.vanish(stack.cloud.named("account")["uid"])
+    plan = stack.plan(site("a2", *blocks), replace=() if vanished else (at("fake_loose.account"),))
+    assert (plan.changes[at(f"fake_{kind}.it")].gate is not None) == gated

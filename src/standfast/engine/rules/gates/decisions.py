@@ -18,21 +18,20 @@ from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import is_local, names_of
 from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.gates.commands import commands_differ
+from standfast.engine.rules.gates.credentials import may_have_issued
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.left_out import left_out
 from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.rereads import Rereads
 from standfast.engine.rules.scripts import undone_by
-from standfast.engine.rules.type_words import issues_credentials
 from standfast.engine.schedule.schedule import Stall
 from standfast.engine.schedule.steps import WaitReason
 from standfast.language.values.compare import same
-from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import NULL, Value
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
-from standfast.providers.lifecycle.difference import differing_paths, overlaps, part_at, strings
-from standfast.providers.lifecycle.resource_object import with_sensitivity
+from standfast.providers.lifecycle.difference import differing_paths, overlaps
+from standfast.providers.lifecycle.resource_object import plain_id, with_sensitivity
 from standfast.state.model import StoredObject
 
 
@@ -197,16 +196,14 @@ class Decisions:
             return False
         if undone_by(apply.phase, apply.plan.changes, apply.applied.replaced, address):
             return True
-        before = unmark_deep(change.before)[0]
-        id = part_at(before, ("id",))
+        id = plain_id(change.before)
         for parent in map(apply.plan.changes.__getitem__, apply.applied.replaced.all_upstream_of(address)):
             # An object that was inside its parent, and still reads as there, is one that its provider does not read.
-            inside = isinstance(id, str) and any(f"/{name}/" in f"/{id}" for name in names_of(parent))
+            inside = any(f"/{name}/" in f"/{id}" for name in names_of(parent))
             related = parent.provider.provider == change.provider.provider
-            # A token or a certificate is worth nothing without the account or the authority that it came from.
-            issuer = issues_credentials(parent.address) or not {*names_of(parent)}.isdisjoint(strings(before))
-            goes_with_it = inside or (issuer and issues_credentials(address))
-            if goes_with_it and related and not is_local(apply.phase, parent.provider):
+            if (inside and related and not is_local(apply.phase, parent.provider)) or may_have_issued(
+                apply.phase, parent, change
+            ):
                 return True
         return False
 

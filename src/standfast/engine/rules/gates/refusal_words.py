@@ -23,8 +23,8 @@ _CHANGE = (
 _DENIAL = "can ?not|can't|(?:may|must) not|not (?:allowed|permitted|possible|support)|forbidden|prohibited|unsupported"
 _ALWAYS = re.compile(r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain|previous value)\b")
 _START_OVER = re.compile(r"\bonly\b.*\bcreat(?:ion|ed)\b|\bdelete (?:it|them) (?:before|first)|\bmust be re-?created")
-# The old object has another version than is configured, or a field that another writer owns. No retry changes that.
-_OTHER_WRITER = re.compile(r"\bcheck-and-set\b.*\bnot match|\bfield manager conflict")
+# The old object takes a write only with its version, or has a field that another writer owns. No retry changes that.
+_OTHER_WRITER = re.compile(r"\bcheck-and-set\b|\bfield manager conflict")
 _PASSING = re.compile(r"\b(?:try again|retry|while|in progress|currently|temporar|timed? ?out|pending|busy)")
 # A missing object or a missing right, though the words may be "cannot update".
 _OTHER_CAUSE = re.compile(r"does not exist|not found|\bcannot \w+ resource\b|\bpermission")
