@@ -268,3 +268,11 @@ def test_a_create_that_meets_a_leftover_in_a_kept_parent_offers_to_replace_that(
 
     _, outcome = edited(files, {"create root": said})
     assert ("-replace=fake_loose.mount" in outcome.diagnostics[0].detail) == offered
+
+
+def test_a_taken_path_that_ends_in_the_old_name_is_anothers():
+    def files(version):
+        return sized("it", "tenant").replace('name = "it"', f'name = "{["ci", "team/ci"][version - 1]}"')
+
+    stack, outcome = edited(files, {"update ci": 'path already in use at "auth/team/ci/"'})
+    assert (outcome.errored, fates(stack)) == (True, ["update site"])

@@ -102,9 +102,8 @@ class Endangered:
             on_servers = not any(is_local(phase, it.provider) for it in (change, going))
             related = on_servers and change.provider.provider == going.provider.provider
             scripted = change.gate and has_script(block) and may_undo_work(phase, going)
-            if (related and (_may_take(going, change) or self._holds_what_was_made_for(going, change))) or (
-                (on_servers or scripted) and self._depends_on(address, parent)
-            ):
+            in_reach = related and (_may_take(going, change) or self._holds_what_was_made_for(going, change))
+            if in_reach or ((on_servers or scripted) and self._depends_on(address, parent)):
                 yield address
 
     def _holds_what_was_made_for(self, going: Change, other: Change) -> bool:

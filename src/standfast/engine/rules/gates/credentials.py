@@ -15,6 +15,5 @@ def may_have_issued(phase: Phase, parent: Change, change: Change) -> bool:
     related = parent.provider.provider == change.provider.provider and not is_local(phase, parent.provider)
     if not (related and issues_credentials(change.address)):
         return False
-    return issues_credentials(parent.address) or not {*names_of(parent)}.isdisjoint(
-        strings(unmark_deep(change.before)[0])
-    )
+    held = set(strings(unmark_deep(change.before)[0]))
+    return issues_credentials(parent.address) or not held.isdisjoint(names_of(parent))

@@ -196,14 +196,12 @@ class Decisions:
             return False
         if undone_by(apply.phase, apply.plan.changes, apply.applied.replaced, address):
             return True
-        id = plain_id(change.before)
+        id, phase = plain_id(change.before), apply.phase
         for parent in map(apply.plan.changes.__getitem__, apply.applied.replaced.all_upstream_of(address)):
             # An object that was inside its parent, and still reads as there, is one that its provider does not read.
             inside = any(f"/{name}/" in f"/{id}" for name in names_of(parent))
-            related = parent.provider.provider == change.provider.provider
-            if (inside and related and not is_local(apply.phase, parent.provider)) or may_have_issued(
-                apply.phase, parent, change
-            ):
+            related = parent.provider.provider == change.provider.provider and not is_local(phase, parent.provider)
+            if (inside and related) or may_have_issued(phase, parent, change):
                 return True
         return False
 

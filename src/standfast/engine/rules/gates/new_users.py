@@ -38,9 +38,8 @@ def _under_other_keys(plan_pass: PlanPass, gated: list[Change]) -> Iterator[tupl
     for user, place in plan_pass.places.items() if secrets else ():
         for name, origins in place.change.unknown_inputs.items() if place.current else ():
             if taken := secrets.keys() & origins:
-                before, after = (
-                    _keys_of(side) for side in (place.stored((name,)), part_at(kept.arguments(place), (name,)))
-                )
+                before = _keys_of(place.stored((name,)))
+                after = _keys_of(part_at(kept.arguments(place), (name,)))
                 used = set[Path]().union(*before.values())
                 for origin in taken:
                     assert isinstance(origin.subject, Instance)

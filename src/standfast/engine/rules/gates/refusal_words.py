@@ -83,8 +83,9 @@ def _blames_the_rename(change: Change, error: Error, wanted: Value) -> bool:
         return False
     [text] = quoted
     if "already" in said:
-        own = [name for name in names_of(change) if f"/{text}".endswith(f"/{name}")]
-        return bool(own) and {text, *own}.isdisjoint(configured)
+        # The error may have the name after a prefix, as in "auth/ci".
+        is_old, is_new = (any(f"/{text}".endswith(f"/{it}") for it in each) for each in (names_of(change), configured))
+        return is_old and not is_new
     is_new_name = text == part_at(wanted, ("name",)) and text not in strings(unmark_deep(change.before)[0])
     return is_new_name and configured.count(text) == 1 and "does not exist" in said
 
@@ -96,9 +97,8 @@ def _blames_its_own_name(change: Change, error: Error, wanted: Value) -> bool:
         return False
     name = re.escape(id.strip("/").rpartition("/")[2])
     taken = "already (?:in use|exists|taken)"
-    return bool(
-        re.search(rf'{taken}(?: at|:) "?{name}/?"?$|[ "]{name}"? (?:is )?{taken}$', _whole(error), re.MULTILINE)
-    )
+    endings = rf'{taken}(?: at|:) "?{name}/?"?$', rf'[ "]{name}"? (?:is )?{taken}$'
+    return any(re.search(ending, _whole(error), re.MULTILINE) for ending in endings)
 
 
 def _whole(error: Error) -> str:
