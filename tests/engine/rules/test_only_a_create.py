@@ -193,3 +193,12 @@ def test_a_block_may_get_a_value_of_the_one_that_had_its_place(ports, found):
     kept = [block | {"target": target} for block, target in zip(now, ["a", "b", None], strict=False)]
     _, client, values = in_blocks(inner, [], stored, now, kept)
     assert inherited(client, **values) == found
+
+
+@pytest.mark.parametrize(("now", "gated"), [("ttl = 2", False), ("ttl = 2, admin = false, more = 1", True)])
+def test_a_document_that_drops_a_key_is_not_updated_under_a_gate(now, gated):
+    def user(keys):
+        return f'resource "fake_loose" "user" {{\n name = {LETTER}\n note = jsonencode({{ {keys} }})\n}}\n'
+
+    plan = started(site("a1", user("ttl = 1, admin = true"))).plan(site("a2", user(now)))
+    assert (plan.changes[at("fake_loose.user")].gate is not None) == gated

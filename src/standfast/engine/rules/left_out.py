@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import combinations, islice, takewhile
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
+from standfast.engine.rules.likeness import document
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
@@ -13,6 +14,7 @@ from standfast.language.values.model import NULL, Null, Value, is_known
 from standfast.language.values.paths import MapKey, Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
 from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at
+from standfast.providers.lifecycle.resource_object import ResourceObject
 from standfast.state.model import StoredObject
 
 _MOST_TRIES = 200
@@ -52,6 +54,19 @@ def may_be_left_out_inside(
             if not any(_has_hash(it, hashes[name]) for it in (wanted, unedited)):
                 return True
     return False
+
+
+def loses_a_key(client: ResourceClient, current: ResourceObject, kept: Value) -> str | None:
+    """An argument whose document drops a key, which an API that merges updates keeps. An echo's keys are the API's."""
+    block = client.block
+    if not block or block.ignore_all_changes or block.prevent_destroy or current.echoes:
+        return None
+    for name in sorted(client.schema.block.attributes):
+        old, new = (document(part_at(side, (name,))) for side in (current.value, kept))
+        is_dropped = isinstance(old, dict) and isinstance(new, dict) and old.keys() - new.keys()
+        if is_dropped and (name,) not in block.ignore_changes:
+            return name
+    return None
 
 
 def inherited(client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value) -> str | None:

@@ -117,9 +117,8 @@ class Gating:
         if keep is None:
             return decision
         gated = replace(decision, kept=request.visible(keep.value))
-        if why := _awaits_a_write_only_value(request) or (
-            "" if parents else _only_a_create_will_do(plan_pass, request, gated)
-        ):
+        why = _awaits_a_write_only_value(request)
+        if why or (not parents and (why := _only_a_create_will_do(plan_pass, request, gated))):
             change.notes = (Note("forced", why),)
             return decision
         agreed = request.visible(common(keep.value, decision.successor))
@@ -147,8 +146,9 @@ def _awaits_a_write_only_value(request: Request) -> str:
 
 def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decision) -> str:
     """Why the object would lack something that Terraform's new one has, although its unknowns may not change."""
+    from standfast.engine.rules.children import is_local
     from standfast.engine.rules.gates.commands import commands_differ
-    from standfast.engine.rules.left_out import inherited, left_out
+    from standfast.engine.rules.left_out import inherited, left_out, loses_a_key
 
     client, current, kept, phase = request.client, gated.current, gated.kept, plan_pass.phase
     assert current and kept is not None
@@ -158,6 +158,8 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
         return f"{name} is no longer configured, and only a new object gives up its value"
     if name := inherited(client, configured=configured, before=current.value, kept=plain, new=gated.successor):
         return f"{name} would keep the value of the block that had its place in the list"
+    if not is_local(phase, request.provider) and (name := loses_a_key(client, current, plain)):
+        return f"{name} drops a key from its document, and an update may leave that in place"
     if name := _placed_elsewhere(plan_pass, request, gated):
         return f"its provider now has another {name}, and only a new object gets that"
     if commands_differ(phase, plan_pass.namespace, client, current, kept):
