@@ -202,3 +202,14 @@ def test_a_document_that_drops_a_key_is_not_updated_under_a_gate(now, gated):
 
     plan = started(site("a1", user("ttl = 1, admin = true"))).plan(site("a2", user(now)))
     assert (plan.changes[at("fake_loose.user")].gate is not None) == gated
+
+
+@pytest.mark.parametrize(("admin", "replaced"), [("", True), (", admin = false", False)])
+def test_nor_is_one_that_was_unknown_in_the_plan(admin, replaced):
+    def user(rights):
+        note = f"jsonencode({{ password = fake_loose.site.token{rights} }})"
+        return f'resource "fake_loose" "user" {{\n name = {LETTER}\n note = {note}\n}}\n'
+
+    stack = started(site("a1", user(", admin = true")))
+    stack.converge(site("a2", user(admin)))
+    assert ("create a" in fates(stack)) == replaced
