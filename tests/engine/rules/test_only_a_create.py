@@ -17,7 +17,7 @@ from standfast.language.values.types import STRING, CollectionType
 from standfast.providers.lifecycle.client import Arguments
 from tests.engine.rules.test_gates import LETTER, site, sized, started
 from tests.engine.rules.test_knock_on_effects import scripted
-from tests.support.echoing_api import Api, _Provider, item
+from tests.support.echoing_api import Api, _Provider, item, with_defaults
 from tests.support.fake_cloud import TEXT, FakeProvider, Stack, actions, errors, fates, thing
 
 
@@ -40,7 +40,7 @@ def test_a_gated_object_that_would_keep_a_dropped_value_is_replaced(lingering):
     stack = started(site("a1", sized("disk", note='"pinned"')))
     change = stack.plan(site("a2", sized("disk"))).changes[at("fake_loose.disk")]
     assert change.gate is None
-    assert "note is no longer configured" in change.notes[0].text
+    assert "its note, which is no longer configured" in change.notes[0].text
     stack.converge(site("a2", sized("disk")))
     assert stack.cloud.named("disk")["note"] is None
 
@@ -65,7 +65,7 @@ def test_a_move_that_would_keep_a_dropped_value_stops_and_asks(lingering, now, s
     plan = stack.plan(f'resource "fake_named" "new" {{\n name = "db"\n {now}\n}}\n')
     assert errors(plan) == ["An edit has two readings"] * stops
     if stops:
-        assert "would keep its note" in plan.diagnostics[0].detail
+        assert "may keep its note" in plan.diagnostics[0].detail
         assert "standfast state mv fake_named.old fake_named.new" in plan.diagnostics[0].detail
 
 
@@ -125,7 +125,7 @@ def test_a_block_that_is_left_out_counts_as_an_argument_does(monkeypatch):
     monkeypatch.setattr(_Provider, "plan", keeping)
     plan_of_move = api.plan(item().replace('"fake_item" "a"', '"fake_item" "b"'))
     assert errors(plan_of_move) == ["An edit has two readings"]
-    assert "would keep its disk" in plan_of_move.diagnostics[0].detail
+    assert "may keep its disk" in plan_of_move.diagnostics[0].detail
 
 
 @pytest.mark.parametrize(
@@ -213,3 +213,47 @@ def test_nor_is_one_that_was_unknown_in_the_plan(admin, replaced):
     stack = started(site("a1", user(", admin = true")))
     stack.converge(site("a2", user(admin)))
     assert ("create a" in fates(stack)) == replaced
+
+
+class Server(Api):
+    async def schemas(self, provider):
+        return replace(await super().schemas(provider), provider=BlockSchema({"host": TEXT}))
+
+
+def users(names, keys):
+    return f"""locals {{ names = {json.dumps(names.split())} }}
+resource "fake_item" "user" {{
+ count = length(local.names)
+ name = local.names[count.index]
+ doc = jsonencode({{ {keys} }})
+}}
+"""
+
+
+@pytest.mark.parametrize("rules", [{}, {"rules": ()}])
+@pytest.mark.parametrize("added", [{}, {"kind": "user"}])
+@pytest.mark.parametrize(("now", "stops"), [("ttl = 2", True), ("ttl = 2, admin = true", False)])
+def test_a_shift_asks_about_a_key_that_the_edit_drops_and_not_one_that_the_api_adds(rules, added, now, stops):
+    api = Server(created=lambda sent: {"doc": with_defaults(sent["doc"], **added)} if added else {})
+    api.apply(api.plan(users("ann bob", "ttl = 1, admin = true"), **rules))
+    plan = api.plan(users("bob", now))
+    assert errors(plan) == ["An edit has two readings"] * stops
+    if stops:
+        assert "may keep a key that is no longer in its doc" in plan.diagnostics[0].detail
+    else:
+        assert plan.changes[at("fake_item.user[0]")].moved_from == at("fake_item.user[1]")
+
+
+@pytest.mark.parametrize(("then", "gated"), [('"pinned"', False), ('""', True)])
+def test_an_argument_that_is_emptied_counts_as_left_out(monkeypatch, then, gated):
+    stack, plan = started(site("a1", sized("disk", note=then))), FakeProvider.plan
+    stack.cloud.named("disk")["note"] = "pinned"
+
+    async def keeping(self, kind, prior, proposed, config, meta):
+        if not isinstance(prior.value, Null) and not config["note"]:
+            proposed = type(proposed)({**proposed, "note": prior.value["note"]})
+        return replace(await plan(self, kind, prior, proposed, config, meta), legacy=True)
+
+    monkeypatch.setattr(FakeProvider, "plan", keeping)
+    change = stack.plan(site("a2", sized("disk", note='""'))).changes[at("fake_loose.disk")]
+    assert (change.gate is not None) == gated

@@ -6,6 +6,7 @@ from standfast.engine.rules.gates.refusal_words import says_unchangeable
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
 from tests.engine.rules.test_gates import LETTER, site, sized, started
+from tests.engine.rules.test_shifts import listed
 from tests.support.fake_cloud import Cloud, FakeProvider, fates, thing
 
 IMMUTABLE = "the note is immutable"
@@ -226,6 +227,13 @@ def test_an_update_of_a_kept_object_that_does_not_take_offers_the_replacement():
     notes = dict(stack.apply(stack.plan(site("a2", disk(2)))).notes)
     assert notes[at("fake_loose.disk")].advice == "standfast apply -replace=fake_loose.disk"
     assert notes[at("fake_loose.site")].advice.startswith("standfast accept")
+
+
+def test_so_does_one_of_an_object_that_a_shift_keeps():
+    stack = started(listed("named", "ab", note='"old"'))
+    stack.cloud.loss_rate = 1
+    notes = dict(stack.apply(stack.plan(listed("named", "b", note='"new"'))).notes)
+    assert notes[at("fake_named.item[0]")].advice == "standfast apply '-replace=fake_named.item[0]'"
 
 
 def test_half_an_update_is_stored_under_the_new_name_with_the_values_that_it_has(monkeypatch):

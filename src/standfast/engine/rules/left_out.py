@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations, islice, takewhile
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
+from standfast.engine.phase import Phase
+from standfast.engine.rules.children import is_local
+from standfast.engine.rules.echoes.records import were_added
 from standfast.engine.rules.likeness import document
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
@@ -20,21 +24,43 @@ from standfast.state.model import StoredObject
 _MOST_TRIES = 200
 
 
+def leftover(
+    phase: Phase,
+    stored: StoredObject,
+    client: ResourceClient,
+    *,
+    configured: Value,
+    prior: ResourceObject,
+    kept: Value,
+    new: Value,
+) -> str:
+    """What only a new object is sure to give up, in words. `prior` has the configured value wherever one is held."""
+    before = prior.value
+    if name := left_out(stored, client, configured=configured, before=before, kept=kept, new=new):
+        return f"its {name}, which is no longer configured"
+    if name := inherited(client, configured=configured, before=before, kept=kept, new=new):
+        return f"the {name} of the block that had that place in the list"
+    if not is_local(phase, stored.provider) and (name := _loses_a_key(client, prior, kept)):
+        return f"a key that is no longer in its {name}"
+    return ""
+
+
 def left_out(
     stored: StoredObject | None, client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value
 ) -> str | None:
     """One that was set at the last apply. `kept` and `new` are the plans for keeping the object and for another."""
-    last, block = LastApplied.of(stored), client.block
-    if not last.inputs or not block or block.ignore_all_changes or block.prevent_destroy:
+    last, ignored = LastApplied.of(stored), _ignored(client)
+    if not last.inputs or ignored is None:
         return None
-    schema = client.schema.block
-    for name in sorted(hashes_in(last.arguments).keys() & {*schema.attributes, *schema.blocks}):
-        wanted = part_at(configured, (name,))
-        unset = isinstance(wanted, Null) or (name in schema.blocks and is_empty(wanted))
-        if unset and _lingers((name,), before, kept, new) and (name,) not in block.ignore_changes:
+    schema, hashes = client.schema.block, hashes_in(last.arguments)
+    for name in sorted(hashes.keys() & {*schema.attributes, *schema.blocks}):
+        wanted, hashed = part_at(configured, (name,)), hashes[name]
+        # The legacy SDK takes an empty string or collection for no value.
+        emptied = isinstance(wanted, str | list | dict) and not wanted and not _has_hash(wanted, hashed)
+        if (isinstance(wanted, Null) or emptied) and _lingers((name,), before, kept, new) and (name,) not in ignored:
             return name
-        if name in schema.blocks and (hashed := hashes_in(last.arguments)[name]) != UNHASHED:
-            omitted = [it for it in _omitted(schema, name, wanted) if not overlaps(it, block.ignore_changes)]
+        if name in schema.blocks and hashed != UNHASHED:
+            omitted = [it for it in _omitted(schema, name, wanted) if not overlaps(it, ignored)]
             lingering = [path for path in omitted if _lingers(path, before, kept, new)]
             if path := _that_gave(hashed, wanted, part_at(before, (name,)), lingering):
                 return path_text(path)
@@ -56,31 +82,38 @@ def may_be_left_out_inside(
     return False
 
 
-def loses_a_key(client: ResourceClient, current: ResourceObject, kept: Value) -> str | None:
-    """An argument whose document drops a key, which an API that merges updates keeps. An echo's keys are the API's."""
-    block = client.block
-    if not block or block.ignore_all_changes or block.prevent_destroy or current.echoes:
-        return None
-    for name in sorted(client.schema.block.attributes):
-        old, new = (document(part_at(side, (name,))) for side in (current.value, kept))
-        is_dropped = isinstance(old, dict) and isinstance(new, dict) and old.keys() - new.keys()
-        if is_dropped and (name,) not in block.ignore_changes:
-            return name
-    return None
-
-
 def inherited(client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value) -> str | None:
     """An unset argument of a block that takes another's place in a list, and would get the value that it had."""
-    block, schema = client.block, client.schema.block
-    if not block or block.ignore_all_changes or block.prevent_destroy:
+    schema, ignored = client.schema.block, _ignored(client)
+    if ignored is None:
         return None
     for name in sorted(schema.blocks):
         for path in _omitted(schema, name, part_at(configured, (name,))):
-            if _lingers(path, before, kept, new) and not overlaps(path, block.ignore_changes):
+            if _lingers(path, before, kept, new) and not overlaps(path, ignored):
                 lists = ((path[:depth], step) for depth, step in enumerate(path) if isinstance(step, int))
                 if any(_has_shifted(part_at(configured, at), part_at(before, at), index) for at, index in lists):
                     return path_text(path)
     return None
+
+
+def _loses_a_key(client: ResourceClient, prior: ResourceObject, kept: Value) -> str | None:
+    """An argument whose document drops a key, which an API that merges updates keeps. Drift does not count."""
+    if (ignored := _ignored(client)) is None:
+        return None
+    for name in sorted(client.schema.block.attributes):
+        old, new = (document(part_at(side, (name,))) for side in (prior.value, kept))
+        if isinstance(old, dict) and isinstance(new, dict) and (name,) not in ignored:
+            stored = document(part_at(prior.previous or prior.value, (name,)))
+            dropped = [(key,) for key in old.keys() - new.keys() if not isinstance(stored, dict) or key in stored]
+            if dropped and not were_added(prior.echoes, name, part_at(prior.value, (name,)), dropped):
+                return name
+    return None
+
+
+def _ignored(client: ResourceClient) -> Sequence[Path] | None:
+    """The paths under `ignore_changes`. None if the block wants its object kept whatever that holds."""
+    block = client.block
+    return None if not block or block.ignore_all_changes or block.prevent_destroy else block.ignore_changes
 
 
 def _has_shifted(wanted: Value, stored: Value, index: int) -> bool:

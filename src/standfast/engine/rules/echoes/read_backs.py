@@ -190,8 +190,9 @@ class ReadBacks:
 
 
 def _with_advice(note: Note, write: Write) -> Note:
-    """Where a gate kept the object, Terraform's new one might have the value that its update did not deliver."""
-    if note.kind != "unconverged" or not write.before or write.change.action is not Action.REPLACE:
+    """Where a rule kept the object, Terraform's new one might have the value that its update did not deliver."""
+    is_kept = write.before and (write.change.action is Action.REPLACE or write.change.spared)
+    if note.kind != "unconverged" or not is_kept:
         return note
     return replace(note, advice=shlex.join(["standfast", "apply", f"-replace={write.change.address}"]))
 

@@ -8,8 +8,16 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from standfast.engine.fingerprints import DIGEST_COST, FINGERPRINT_COST, fingerprint, hashed, new_salt, stands_for
-from standfast.engine.rules.echoes.rewordings import Rewording, remembered, rewordings
+from standfast.engine.fingerprints import (
+    DIGEST_COST,
+    FINGERPRINT_COST,
+    fingerprint,
+    hashed,
+    new_salt,
+    salt_of,
+    stands_for,
+)
+from standfast.engine.rules.echoes.rewordings import Rewording, additions, remembered, rewordings
 from standfast.engine.rules.likeness import alike
 from standfast.language.schema.paths import without_write_only
 from standfast.language.values.compare import same
@@ -64,6 +72,12 @@ def read_records(encoded: str) -> Records:
 def write_records(records: Iterable[Record], rewordings: Mapping[str, tuple[str, ...]]) -> str:
     whole = Records(1, list(records), {name: known for name, known in rewordings.items() if known})
     return base64.b64encode(msgspec.json.encode(whole)).decode() if whole.records or whole.rewordings else ""
+
+
+def were_added(encoded: str, attribute: str, text: Value, keys: Iterable[Path]) -> bool:
+    """Whether a write has shown that the API adds these keys to the attribute's document, with these values."""
+    known = read_records(encoded).rewordings.get(attribute, ())
+    return bool(known) and all(it.fingerprint(salt_of(known[0])) in known for it in additions(text, keys, (attribute,)))
 
 
 class Sighting(msgspec.Struct):

@@ -21,7 +21,7 @@ from standfast.engine.rules.gates.commands import commands_differ
 from standfast.engine.rules.gates.credentials import may_have_issued
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
-from standfast.engine.rules.left_out import left_out, loses_a_key
+from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.rereads import Rereads
 from standfast.engine.rules.scripts import undone_by
@@ -179,9 +179,9 @@ class Decisions:
     async def _keeps_a_dropped_value(self, client: ResourceClient, kept: Assessment, arguments: Arguments) -> bool:
         """An argument that was unknown may have come out as null, or as a document that drops a key."""
         stored, values = self._apply.recorder.state.objects[client.address], kept.attempt.planned.value
-        if not is_local(self._apply.phase, stored.provider) and loses_a_key(client, kept.current, values):
-            return True
-        lingering = partial(left_out, stored, client, configured=arguments.value, before=kept.prior.value, kept=values)
+        lingering = partial(
+            leftover, self._apply.phase, stored, client, configured=arguments.value, prior=kept.prior, kept=values
+        )
         return bool(lingering(new=NULL) and lingering(new=(await client.plan(None, arguments)).planned.value))
 
     def _follows_an_update(self, address: Instance) -> bool:

@@ -146,20 +146,15 @@ def _awaits_a_write_only_value(request: Request) -> str:
 
 def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decision) -> str:
     """Why the object would lack something that Terraform's new one has, although its unknowns may not change."""
-    from standfast.engine.rules.children import is_local
     from standfast.engine.rules.gates.commands import commands_differ
-    from standfast.engine.rules.left_out import inherited, left_out, loses_a_key
+    from standfast.engine.rules.left_out import leftover
 
     client, current, kept, phase = request.client, gated.current, gated.kept, plan_pass.phase
-    assert current and kept is not None
-    stored, configured = plan_pass.inventory.state.objects.get(client.address), request.arguments.value
-    plain = unmark_deep(kept)[0]
-    if name := left_out(stored, client, configured=configured, before=current.value, kept=plain, new=gated.successor):
-        return f"{name} is no longer configured, and only a new object gives up its value"
-    if name := inherited(client, configured=configured, before=current.value, kept=plain, new=gated.successor):
-        return f"{name} would keep the value of the block that had its place in the list"
-    if not is_local(phase, request.provider) and (name := loses_a_key(client, current, plain)):
-        return f"{name} drops a key from its document, and an update may leave that in place"
+    assert current and gated.assessment and kept is not None
+    stored, prior = plan_pass.inventory.state.objects.get(client.address), gated.assessment.prior
+    values = {"configured": request.arguments.value, "kept": unmark_deep(kept)[0], "new": gated.successor}
+    if stored and (what := leftover(phase, stored, client, prior=prior, **values)):
+        return f"only a new object is sure to give up {what}"
     if name := _placed_elsewhere(plan_pass, request, gated):
         return f"its provider now has another {name}, and only a new object gets that"
     if commands_differ(phase, plan_pass.namespace, client, current, kept):

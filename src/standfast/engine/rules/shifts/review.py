@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 
+from msgspec.structs import replace
+
 from standfast.addresses import Instance, ProviderConfig
 from standfast.diagnostics import has_errors
 from standfast.engine.last_applied import LastApplied
@@ -14,7 +16,7 @@ from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
 from standfast.engine.rules.children import is_local, names_given_up, names_of
 from standfast.engine.rules.endangered import Endangered
-from standfast.engine.rules.left_out import left_out
+from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.shifts.candidates import ignored_paths
@@ -72,12 +74,11 @@ def _keeps_a_dropped_value(trial: Trial, original: Instance) -> str:
     new = trial.first.changes.get(place.address)
     if not new or new.action not in (Action.CREATE, Action.REPLACE):
         return ""
-    stored = trial.last.inventory.state.objects.get(place.address)
-    kept, fresh = (unmark_deep(value)[0] for value in (place.change.expected, new.after))
-    name = left_out(
-        stored, place.client, configured=place.configured(()), before=place.stored(()), kept=kept, new=fresh
-    )
-    return f"{original} would keep its {name}, which is no longer configured" if name else ""
+    stored, change = trial.last.inventory.state.objects[place.address], place.change
+    before, kept, fresh = (unmark_deep(value)[0] for value in (change.before, change.expected, new.after))
+    prior, configured = replace(place.current, value=before), place.configured(())
+    what = leftover(trial.last.phase, stored, place.client, configured=configured, prior=prior, kept=kept, new=fresh)
+    return what and f"{original} may keep {what}"
 
 
 def _passed_round(
