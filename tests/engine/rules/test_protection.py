@@ -5,6 +5,7 @@ from standfast.diagnostics import Error
 from standfast.engine.import_command import import_object
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
+from tests.engine.rules.test_gates import site, sized
 from tests.support import clock
 from tests.support.fake_cloud import OBJECT, SCHEMAS, FakeProvider, Stack, actions, errors, fates, thing
 
@@ -208,6 +209,21 @@ def test_a_protected_credential_is_refused_if_its_issuer_is_renamed(monkeypatch,
         return issuer + thing(kind, "it", "prevent_destroy = true", size="length(fake_tenant.issuer.token)")
 
     assert errors(started(files("old")).plan(files("new"))) == REFUSED * refused
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "new", "refused"),
+    [
+        ("shop", "named", "shop", True),
+        ("shop", "named", "other", False),
+        ("shop", "tenant", "shop", False),
+        ("shop/key", "tenant", "shop/key", True),
+    ],
+)
+def test_a_protected_gate_is_refused_if_a_new_object_may_overwrite_it(name, kind, new, refused):
+    kept = sized("it", "named", lifecycle="prevent_destroy = true").replace('name = "it"', f'name = "{name}"')
+    added = f'resource "fake_{kind}" "new" {{ name = "{new}" }}\n'
+    assert errors(started(site("a1", kept)).plan(site("a2", kept + added))) == REFUSED * refused
 
 
 @pytest.mark.parametrize(("label", "refused"), [("ACCESSOR-1", True), ("ACCESSOR-2", False)])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 
 from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import Diagnostic
@@ -18,11 +19,14 @@ from standfast.engine.rules.children import (
     names_given_up,
     names_of,
 )
+from standfast.engine.rules.naming import kind_of, naming_of
 from standfast.engine.rules.reach import cascades, has_same_id, id_parts, may_be_one
 from standfast.engine.rules.scripts import has_script, may_undo_work, runs_a_script
 from standfast.engine.rules.type_words import issues_credentials
 from standfast.language.values.marks import unmark_deep
-from standfast.providers.lifecycle.difference import strings
+from standfast.language.values.model import Value
+from standfast.language.values.paths import Path
+from standfast.providers.lifecycle.difference import part_at, strings
 from standfast.providers.lifecycle.resource_object import plain_id
 from standfast.state.model import State
 
@@ -55,7 +59,11 @@ class Endangered:
                     if child in self._blocks:
                         yield self._refusal(child, f"{causes[child]} is destroyed")
 
-    def by_scripts(self) -> Iterator[Diagnostic]:
+    def by_writes(self) -> Iterator[Diagnostic]:
+        """An error for each that may be lost to a change which destroys nothing."""
+        return chain(self._by_scripts(), self._by_renames(), self._by_creates())
+
+    def _by_scripts(self) -> Iterator[Diagnostic]:
         """An error for each gated or moved one while a script runs: no plan shows what a script removes."""
         phase, changes = self._phase, self._changes
         kept = [a for a in self._blocks if changes[a].gate or changes[a].moved_from]
@@ -66,7 +74,7 @@ class Endangered:
             if script := next((it for it in others if not self._builds_on(it, address)), None):
                 yield self._refusal(address, f"the provisioner of {script.address} runs")
 
-    def by_renames(self) -> Iterator[Diagnostic]:
+    def _by_renames(self) -> Iterator[Diagnostic]:
         """An error for each gated credential whose issuer may be renamed, which can revoke it."""
         phase, changes = self._phase, self._changes
         kept = [changes[a] for a in self._blocks if changes[a].gate and issues_credentials(a)]
@@ -77,6 +85,18 @@ class Endangered:
             issuers = (it for it in renamed if it.address.block in above)
             if issuer := next((it for it in issuers if it.provider.provider == change.provider.provider), None):
                 yield self._refusal(change.address, f"{issuer.address} is renamed")
+
+    def _by_creates(self) -> Iterator[Diagnostic]:
+        """An error for each gated one that a new object may be written over."""
+        phase, changes = self._phase, self._changes
+        kept = [changes[a] for a in self._blocks if changes[a].gate and is_outside_the_state(phase, a.block)]
+        creates = [change for change in changes.values() if change.action is Action.CREATE] if kept else []
+        for change in kept:
+            schema = phase.schemas.of_resource(change.provider.provider, change.address.resource).block
+            before = unmark_deep(change.before)[0]
+            name = {path: part_at(before, path) for path in naming_of(schema, before).paths_in(before)}
+            if new := next((it for it in creates if name and _may_overwrite(it, change, name)), None):
+                yield self._refusal(change.address, f"{new.address} is created under its name")
 
     def _runs_a_provisioner(self, change: Change) -> bool:
         return runs_a_script(self._phase, change) or self._runs_a_destroy_script(change)
@@ -136,6 +156,15 @@ class Endangered:
             "prevent_destroy. If you know that the object would last, apply that change first with -target."
         )
         return Diagnostic("Instance cannot be destroyed", detail, self._blocks[address].range, address=str(address))
+
+
+def _may_overwrite(new: Change, other: Change, name: Mapping[Path, Value]) -> bool:
+    """Unrelated types often share a plain name, so for another type only a path counts."""
+    is_related = kind_of(new.address) == kind_of(other.address) or "/" in (plain_id(other.before) or "")
+    if new.provider != other.provider or not is_related:
+        return False
+    after = unmark_deep(new.after)[0]
+    return all(part_at(after, path) == text for path, text in name.items())
 
 
 def _may_take(going: Change, other: Change) -> bool:

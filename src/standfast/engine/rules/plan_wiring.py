@@ -203,7 +203,7 @@ class PlanRules:
                 changes[address].restored_with = ()
         endangered = Endangered(phase, changes, plan_pass.inventory.state)
         phase.report(endangered.by(change.address for change in going if not change.gate))
-        phase.report([*endangered.by_scripts(), *endangered.by_renames()])
+        phase.report(endangered.by_writes())
         if "protection" in self._on:
             phase.report(refusals(plan_pass))
 

@@ -134,9 +134,9 @@ class DoubtfulReads:
 
     def _created_above(self, block: ConfigResource) -> dict[str, list[Change]]:
         """By their types. One more member of a list is like those that are there, and does not count."""
-        found, stored = defaultdict(list), {address.block for address in self._pass.inputs.stored.objects}
+        found = defaultdict(list)
         for write in self._writes(block):
-            if write.action is Action.CREATE and write.address.block not in stored:
+            if write.action is Action.CREATE and write.address.block not in self._stored_blocks:
                 found[kind_of(write.address)].append(write)
         return found
 
@@ -157,6 +157,10 @@ class DoubtfulReads:
             for word in _words(*old) - _words(after):
                 found[word].append(write)
         return found
+
+    @cached_property
+    def _stored_blocks(self) -> set[ConfigResource]:
+        return {address.block for address in self._pass.inputs.stored.objects}
 
     @cached_property
     def _deferred(self) -> set[Instance]:
