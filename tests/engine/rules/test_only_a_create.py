@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
 from standfast.engine.last_applied import LastApplied, argument_hashes
-from standfast.engine.rules.left_out import inherited, left_out, may_be_left_out_inside
+from standfast.engine.rules.left_out import copied, inherited, left_out, may_be_left_out_inside
 from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
@@ -193,6 +193,21 @@ def test_a_block_may_get_a_value_of_the_one_that_had_its_place(ports, found):
     kept = [block | {"target": target} for block, target in zip(now, ["a", "b", None], strict=False)]
     _, client, values = in_blocks(inner, [], stored, now, kept)
     assert inherited(client, **values) == found
+
+
+@pytest.mark.parametrize(
+    ("target", "now", "found"),
+    [
+        ("80", {"port": "81"}, "spec[0].target"),
+        ("80", {"port": "80"}, None),
+        ("80", {"port": "81", "target": "80"}, None),
+        ("8080", {"port": "81"}, None),
+    ],
+)
+def test_a_default_that_was_copied_would_not_follow_its_source(target, now, found):
+    inner = {"port": TEXT, "target": AttributeSchema(STRING, optional=True, computed=True)}
+    _, client, values = in_blocks(inner, [], [{"port": "80", "target": target}], [now], [now | {"target": target}])
+    assert copied(client, **values) == found
 
 
 @pytest.mark.parametrize(("now", "gated"), [("ttl = 2", False), ("ttl = 2, admin = false, more = 1", True)])

@@ -1,8 +1,12 @@
+from unittest.mock import Mock
+
 import pytest
+from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
 from standfast.diagnostics import Diagnostic, Error
-from standfast.engine.rules.gates.refusal_words import says_unchangeable
+from standfast.engine.rules.gates.refusal_words import needs_a_new_object, says_unchangeable
+from standfast.language.values.json_codec import from_data
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
 from tests.engine.rules.test_gates import LETTER, site, sized, started
@@ -284,3 +288,42 @@ def test_a_taken_path_that_ends_in_the_old_name_is_anothers():
 
     stack, outcome = edited(files, {"update ci": 'path already in use at "auth/team/ci/"'})
     assert (outcome.errored, fates(stack)) == (True, ["update site"])
+
+
+@pytest.mark.parametrize(
+    ("said", "configured", "replaced"),
+    [
+        ("spec.strategy.rollingUpdate: Forbidden: may not be specified with that type", {}, True),
+        ("spec.strategy.rollingUpdate: Forbidden: may not be specified with that type", {"rolling_update": [1]}, False),
+        ("spec.strategy.rollingUpdate: Invalid value: must be a percentage", {}, False),
+        ("spec.strategy.other: Forbidden: may not be specified with that type", {}, False),
+    ],
+)
+def test_a_forbidden_field_that_only_the_old_object_has(said, configured, replaced):
+    old, new = (from_data({"spec": [{"strategy": [it]}]}) for it in ({"rolling_update": [{"surge": 1}]}, configured))
+    assert needs_a_new_object(Mock(before=old, after=new), Error(said), new) == replaced
+
+
+@pytest.mark.parametrize(("strayed", "errored"), [("token", False), ("note", True)])
+def test_an_update_may_stray_from_its_plan_where_a_new_object_is_open(monkeypatch, strayed, errored):
+    plan, apply = FakeProvider.plan, FakeProvider.apply
+
+    async def promising(self, kind, prior, proposed, config, meta):
+        reply = await plan(self, kind, prior, proposed, config, meta)
+        if config["note"] == "v2" and isinstance(prior.value, ObjectValue):
+            reply.value["token"] = prior.value["token"]
+        return reply
+
+    async def straying(self, kind, prior, planned, config, meta):
+        reply = await apply(self, kind, prior, planned, config, meta)
+        if config["note"] != "v2":
+            return reply
+        self.cloud.named("disk")[strayed] = "another"
+        return replace(reply, value=ObjectValue(reply.value, **{strayed: "another"}))
+
+    monkeypatch.setattr(FakeProvider, "plan", promising)
+    monkeypatch.setattr(FakeProvider, "apply", straying)
+    stack, outcome = edited(disk, {})
+    assert outcome.errored == errored
+    assert outcome.diagnostics[0].summary == "Provider produced inconsistent result after apply"
+    assert fates(stack) == ["update site", "update disk"]

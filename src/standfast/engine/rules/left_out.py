@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations, islice, takewhile
 
@@ -17,7 +18,7 @@ from standfast.language.values.json_codec import to_data
 from standfast.language.values.model import NULL, Null, Value, is_known
 from standfast.language.values.paths import MapKey, Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
-from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at
+from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at, scalars
 from standfast.providers.lifecycle.resource_object import ResourceObject
 from standfast.state.model import StoredObject
 
@@ -40,6 +41,8 @@ def leftover(
         return f"its {name}, which is no longer configured"
     if name := inherited(client, configured=configured, before=before, kept=kept, new=new):
         return f"the {name} of the block that had that place in the list"
+    if name := copied(client, configured=configured, before=before, kept=kept, new=new):
+        return f"its {name}, which seems to be a copy of a value that is edited"
     if not is_local(phase, stored.provider) and (name := _loses_a_key(client, prior, kept)):
         return f"a key that is no longer in its {name}"
     return ""
@@ -92,6 +95,24 @@ def inherited(client: ResourceClient, *, configured: Value, before: Value, kept:
             if _lingers(path, before, kept, new) and not overlaps(path, ignored):
                 lists = ((path[:depth], step) for depth, step in enumerate(path) if isinstance(step, int))
                 if any(_has_shifted(part_at(configured, at), part_at(before, at), index) for at, index in lists):
+                    return path_text(path)
+    return None
+
+
+def copied(client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value) -> str | None:
+    """An unset value in a block that equals one beside it, as a target port does the port, and would not follow it."""
+    if (ignored := _ignored(client)) is None:
+        return None
+    alike: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    for path, leaf in scalars(before):
+        if len(path) > 1 and not isinstance(path[-1], int):
+            alike[path[:-1], str(leaf)].append(path)
+    for paths in alike.values():
+        planned = ((part_at(before, path), part_at(kept, path)) for path in paths)
+        if any(is_known(now) and not is_empty(now) and not same(old, now) for old, now in planned):
+            for path in paths:
+                is_unset = isinstance(part_at(configured, path), Null) and not overlaps(path, ignored)
+                if is_unset and _lingers(path, before, kept, new):
                     return path_text(path)
     return None
 

@@ -30,6 +30,8 @@ from standfast.providers.lifecycle.resource_object import ResourceObject, with_c
 from standfast.providers.lifecycle.secrets import Secrets
 from standfast.state.model import StoredObject
 
+INCONSISTENT_RESULT = "Provider produced inconsistent result after apply"
+
 
 class PlanDiffers(Error):
     """Planning an object during the apply gave other values than were approved."""
@@ -192,7 +194,7 @@ class ResourceClient(Struct):
         deleting, gone = isinstance(planned.value, Null), isinstance(reply.value, Null)
         problems = []
         if not errors and gone and prior is None:
-            self._broken("Provider produced inconsistent result after apply", ["no object was returned"])
+            self._broken(INCONSISTENT_RESULT, ["no object was returned"])
         if not errors and deleting != gone:
             problems = ["the object is still there" if deleting else "no object was returned"]
         elif not is_known(reply.value) and not errors:
@@ -200,7 +202,7 @@ class ResourceClient(Struct):
         elif not errors and not deleting and not reply.legacy:
             problems = result_problems(schema, planned.value, reply.value)
         if problems:
-            errors = self._breach("Provider produced inconsistent result after apply", problems).diagnostics
+            errors = self._breach(INCONSISTENT_RESULT, problems).diagnostics
         if gone:
             return Written(prior if errors else None, errors)
         value = without_write_only(schema, unknown_as_null(reply.value))

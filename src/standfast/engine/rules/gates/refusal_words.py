@@ -12,8 +12,8 @@ from standfast.diagnostics import Error
 from standfast.engine.plan.model import Change
 from standfast.engine.rules.children import names_of
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Null, Value
-from standfast.providers.lifecycle.difference import leaves, part_at, strings
+from standfast.language.values.model import Null, Value, is_known
+from standfast.providers.lifecycle.difference import is_empty, leaves, part_at, strings
 from standfast.providers.lifecycle.resource_object import plain_id
 
 _CHANGE = (
@@ -36,6 +36,7 @@ _USERS_TEXT = re.compile(
     """,
     re.VERBOSE,
 )
+_FORBIDDEN_FIELD = re.compile(rf"(\w+(?:\[\d+\])?(?:\.\w+(?:\[\d+\])?)+): (?:{_DENIAL})")
 _TAKEN = re.compile(r"\b(?:already|in use|taken|conflict|duplicate|unique)")
 
 
@@ -43,6 +44,7 @@ def needs_a_new_object(change: Change, error: Error, wanted: Value) -> bool:
     return (
         says_unchangeable(error)
         or _blames_a_leftover(change, error, wanted)
+        or _forbids_a_leftover(change, error, wanted)
         or _blames_the_rename(change, error, wanted)
         or _blames_its_own_name(change, error, wanted)
     )
@@ -72,6 +74,23 @@ def _blames_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
         if len(path) > 1 and isinstance(value, str | int) and value
         if f'"{value}"' in said and str(path[-1]).replace("_", "") in words - {"name"}
     )
+
+
+def _forbids_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
+    """Whether it forbids a field, as in "strategy.rollingUpdate: Forbidden", that only the old object has."""
+
+    def has(value: Value, field: str) -> bool:
+        paths = (path for path, leaf in leaves(value) if is_known(leaf) and not is_empty(leaf))
+        return any(f".{field}." in f".{_plain('.'.join(map(str, path)))}." for path in paths)
+
+    fields = [_plain(field) for field in _FORBIDDEN_FIELD.findall(_said(error))]
+    before, new = (unmark_deep(side)[0] for side in (change.before, change.after))
+    return bool(fields) and all(has(before, it) and not has(wanted, it) and not has(new, it) for it in fields)
+
+
+def _plain(path: str) -> str:
+    """As both an API and its provider spell it: without indexes, underscores and case."""
+    return re.sub(r"\[\d+\]|\.\d+\b|_", "", path).lower()
 
 
 def _blames_the_rename(change: Change, error: Error, wanted: Value) -> bool:

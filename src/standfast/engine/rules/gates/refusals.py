@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain
 
+from msgspec.structs import replace
+
 from standfast.addresses import Instance
 from standfast.diagnostics import Error, warning
 from standfast.engine.applying.apply import Apply
@@ -17,7 +19,8 @@ from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
-from standfast.providers.lifecycle.difference import scalars
+from standfast.providers.lifecycle.client import INCONSISTENT_RESULT
+from standfast.providers.lifecycle.difference import may_equal, scalars
 from standfast.state.model import StoredObject
 
 
@@ -32,6 +35,10 @@ class Refusals:
         """After a refused create or update, it raises if the write is to run again. `stored` is from before it."""
         apply, address = self._apply, change.address
         schedule, renamed = apply.schedule, False
+        if address not in self._tried_again and self._went_through(change, error):
+            self._tried_again.add(address)
+            apply.phase.report(replace(each, severity="warning") for each in error.diagnostics)
+            raise NotYet(schedule.barrier("write", []), WaitReason.DELAYED)
         holder = self._holder(change, wanted) if says_taken(error) else None
         if stored and (holder or (change.action is Action.REPLACE and change.gate) or change.spared):
             renamed = not await take_back(apply, change, stored)
@@ -48,6 +55,17 @@ class Refusals:
             # They swap values, so no update can go first. The one that takes this object's follows its delete.
             schedule.pass_after_delete(self._waited[behind][1], address)
         raise NotYet(schedule.barrier("write", [holder] if holder else []), WaitReason.DELAYED)
+
+    def _went_through(self, change: Change, error: Error) -> bool:
+        """Whether a gated update strayed from its plan only in values that a new object's plan leaves open.
+
+        Nothing was promised of those, so the step can run again from what the provider returned.
+        """
+        apply = self._apply
+        if change.address not in apply.outcome.kept or error.diagnostics[0].summary != INCONSISTENT_RESULT:
+            return False
+        now = apply.phase.stored_value(apply.recorder.state, change.address)
+        return now is not None and may_equal(*(unmark_deep(side)[0] for side in (now, change.after)))
 
     def _holder(self, change: Change, wanted: Value) -> Instance | None:
         """An object that gives up a value which this write takes, such as a port. A write waits for one once."""
