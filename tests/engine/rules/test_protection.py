@@ -5,7 +5,7 @@ from standfast.diagnostics import Error
 from standfast.engine.import_command import import_object
 from standfast.language.values.model import ObjectValue
 from standfast.providers.interface import Reply
-from tests.engine.rules.test_gates import site, sized
+from tests.engine.rules.test_gates import LETTER, site, sized
 from tests.support import clock
 from tests.support.fake_cloud import OBJECT, SCHEMAS, FakeProvider, Stack, actions, errors, fates, thing
 
@@ -215,15 +215,62 @@ def test_a_protected_credential_is_refused_if_its_issuer_is_renamed(monkeypatch,
     ("name", "kind", "new", "refused"),
     [
         ("shop", "named", "shop", True),
+        ("Shop", "named", "shop", True),
         ("shop", "named", "other", False),
         ("shop", "tenant", "shop", False),
         ("shop/key", "tenant", "shop/key", True),
     ],
 )
 def test_a_protected_gate_is_refused_if_a_new_object_may_overwrite_it(name, kind, new, refused):
-    kept = sized("it", "named", lifecycle="prevent_destroy = true").replace('name = "it"', f'name = "{name}"')
+    kept = protected(name)
     added = f'resource "fake_{kind}" "new" {{ name = "{new}" }}\n'
     assert errors(started(site("a1", kept)).plan(site("a2", kept + added))) == REFUSED * refused
+
+
+def protected(name):
+    return sized("it", "named", lifecycle="prevent_destroy = true").replace('name = "it"', f'name = "{name}"')
+
+
+def test_so_is_it_if_a_replacement_may():
+    def files(name):
+        return protected("shop") + f'resource "fake_named" "other" {{ name = "{name}" }}\n'
+
+    assert errors(started(site("a1", files("dev"))).plan(site("a2", files("shop")))) == REFUSED
+
+
+def test_the_apply_stops_before_a_write_whose_name_comes_out_as_a_protected_objects():
+    stack = started(site("a1", protected("a")))
+    outcome = stack.apply(stack.plan(site("a2", protected("a") + f'resource "fake_named" "new" {{ name = {LETTER} }}')))
+    assert [each.summary for each in outcome.diagnostics] == REFUSED
+    assert fates(stack) == ["update site"]
+
+
+@pytest.mark.parametrize(("twin", "refused"), [("ops", True), ("dev", False)])
+def test_a_protected_gate_is_refused_if_its_name_is_deleted_in_another_case(twin, refused):
+    stack = started(site("a1", protected("Ops") + thing("named", twin)))
+    assert errors(stack.plan(site("a2", protected("Ops")))) == REFUSED * refused
+
+
+@pytest.mark.parametrize(("name", "refused"), [("old/key", True), ("other/key", False), ("old", False)])
+def test_a_protected_gate_is_refused_if_it_stays_under_a_name_that_is_given_up(name, refused):
+    def files(mount):
+        return protected(name) + f'resource "fake_tenant" "mount" {{ name = "{mount}" }}\n'
+
+    stack = started(site("a1", files("old/")))
+    assert errors(stack.plan(site("a2", files("new")))) == REFUSED * refused
+
+
+def test_an_unknown_name_is_not_yet_given_up():
+    files = protected("a/key") + f'resource "fake_tenant" "mount" {{ name = {LETTER} }}\n'
+    stack = started(site("a1", files))
+    stack.converge(site("a2", files))
+    assert fates(stack) == ["update site"]
+
+
+@pytest.mark.parametrize(("name", "refused"), [("users/ann", True), ("users/bob", False)])
+def test_a_protected_gate_is_refused_if_its_path_ends_in_the_name_of_a_deleted_object(name, refused):
+    stack = started(site("a1", protected(name) + thing("loose", "ann")))
+    assert errors(stack.plan(site("a2", protected(name)))) == REFUSED * refused
 
 
 @pytest.mark.parametrize(("label", "refused"), [("ACCESSOR-1", True), ("ACCESSOR-2", False)])

@@ -20,7 +20,7 @@ from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import MapValue, Null, Value, origins_of
 from standfast.language.values.types import STRING
-from standfast.providers.lifecycle.difference import leaves, overlaps, part_at, parts, strings, unknown_paths
+from standfast.providers.lifecycle.difference import leaves, may_equal, overlaps, part_at, parts, strings, unknown_paths
 
 
 def is_local(phase: Phase, provider: ProviderConfig) -> bool:
@@ -211,10 +211,11 @@ def _keys(address: Instance) -> tuple[Key, ...]:
     return tuple([key for key in address.keys if key is not None])
 
 
-def names_given_up(update: Change) -> list[str]:
-    """Its names that an argument has now, and will not have."""
+def names_given_up(update: Change, *, surely: bool = False) -> list[str]:
+    """Its names that an argument has now, and will not have. Unless `surely`, an unknown is taken for another name."""
     before, after = unmark_deep(update.before)[0], unmark_deep(update.after)[0]
-    changed = [leaf for path, leaf in leaves(before) if path != ("id",) and not same(leaf, part_at(after, path))]
+    stays = may_equal if surely else same
+    changed = [leaf for path, leaf in leaves(before) if path != ("id",) and not stays(leaf, part_at(after, path))]
     return [name for name in names_of(update) if name in changed]
 
 

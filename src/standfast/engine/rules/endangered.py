@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
+
+from msgspec.structs import replace
 
 from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import Diagnostic
@@ -19,14 +21,14 @@ from standfast.engine.rules.children import (
     names_given_up,
     names_of,
 )
-from standfast.engine.rules.naming import kind_of, naming_of
+from standfast.engine.rules.overwrites import Overwrites
 from standfast.engine.rules.reach import cascades, has_same_id, id_parts, may_be_one
 from standfast.engine.rules.scripts import has_script, may_undo_work, runs_a_script
 from standfast.engine.rules.type_words import issues_credentials
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
-from standfast.language.values.paths import Path
-from standfast.providers.lifecycle.difference import part_at, strings
+from standfast.language.values.paths import set_path
+from standfast.providers.lifecycle.difference import leaves, part_at, strings
 from standfast.providers.lifecycle.resource_object import plain_id
 from standfast.state.model import State
 
@@ -38,6 +40,7 @@ class Endangered:
     def __init__(self, phase: Phase, changes: Mapping[Instance, Change], prior: State) -> None:
         self._phase, self._changes, self._prior = phase, changes, prior
         self._children = Children(phase, changes)
+        self._folded = cache(lambda address: _in_lower_case(changes[address]))
         self._blocks = {
             address: block
             for address, change in changes.items()
@@ -61,7 +64,7 @@ class Endangered:
 
     def by_writes(self) -> Iterator[Diagnostic]:
         """An error for each that may be lost to a change which destroys nothing."""
-        return chain(self._by_scripts(), self._by_renames(), self._by_creates())
+        return chain(self._by_scripts(), self._by_renames(), self._by_new_names())
 
     def _by_scripts(self) -> Iterator[Diagnostic]:
         """An error for each gated or moved one while a script runs: no plan shows what a script removes."""
@@ -75,28 +78,32 @@ class Endangered:
                 yield self._refusal(address, f"the provisioner of {script.address} runs")
 
     def _by_renames(self) -> Iterator[Diagnostic]:
-        """An error for each gated credential whose issuer may be renamed, which can revoke it."""
+        """An error for each gated one that may go on using a name that is given up, or is revoked with its issuer."""
         phase, changes = self._phase, self._changes
-        kept = [changes[a] for a in self._blocks if changes[a].gate and issues_credentials(a)]
+        kept = [changes[a] for a in self._blocks if changes[a].gate]
         updates = (change for change in changes.values() if change.action is Action.UPDATE) if kept else ()
-        renamed = [change for change in updates if names_given_up(change)]
-        for change in kept:
-            above = phase.graph.ancestors(change.address.block)
-            issuers = (it for it in renamed if it.address.block in above)
-            if issuer := next((it for it in issuers if it.provider.provider == change.provider.provider), None):
-                yield self._refusal(change.address, f"{issuer.address} is renamed")
+        renamed = [(change, names_given_up(change, surely=True)) for change in updates if names_given_up(change)]
+        for change in kept if renamed else ():
+            above = phase.graph.ancestors(change.address.block) if issues_credentials(change.address) else ()
+            for other, names in renamed:
+                related = other.provider.provider == change.provider.provider and not is_local(phase, other.provider)
+                if related and (other.address.block in above or _may_go_on_using(change, names)):
+                    yield self._refusal(change.address, f"{other.address} is renamed")
+                    break
 
-    def _by_creates(self) -> Iterator[Diagnostic]:
-        """An error for each gated one that a new object may be written over."""
-        phase, changes = self._phase, self._changes
-        kept = [changes[a] for a in self._blocks if changes[a].gate and is_outside_the_state(phase, a.block)]
-        creates = [change for change in changes.values() if change.action is Action.CREATE] if kept else []
-        for change in kept:
-            schema = phase.schemas.of_resource(change.provider.provider, change.address.resource).block
-            before = unmark_deep(change.before)[0]
-            name = {path: part_at(before, path) for path in naming_of(schema, before).paths_in(before)}
-            if new := next((it for it in creates if name and _may_overwrite(it, change, name)), None):
-                yield self._refusal(change.address, f"{new.address} is created under its name")
+    def _by_new_names(self) -> Iterator[Diagnostic]:
+        for change in self._changes.values() if self._blocks else ():
+            yield from self.by_naming(change, unmark_deep(change.after)[0])
+
+    def by_naming(self, change: Change, wanted: Value) -> Iterator[Diagnostic]:
+        """An error for each gated one that this object may be written over."""
+        for address in self._overwrites.by(change, wanted) if change.address.resource.mode == "managed" else ():
+            yield self._refusal(address, f"{change.address} is written under its name")
+
+    @cached_property
+    def _overwrites(self) -> Overwrites:
+        outside = (self._changes[a] for a in self._blocks if is_outside_the_state(self._phase, a.block))
+        return Overwrites(self._phase, (change for change in outside if change.gate))
 
     def _runs_a_provisioner(self, change: Change) -> bool:
         return runs_a_script(self._phase, change) or self._runs_a_destroy_script(change)
@@ -116,13 +123,14 @@ class Endangered:
 
     def _lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
         """Those that its delete may reach, though they hold none of its names."""
-        phase, going = self._phase, self._changes[parent]
+        phase, going, folded = self._phase, self._changes[parent], self._folded
         for address, block in self._blocks.items():
             change = self._changes[address]
             on_servers = not any(is_local(phase, it.provider) for it in (change, going))
             related = on_servers and change.provider.provider == going.provider.provider
             scripted = change.gate and has_script(block) and may_undo_work(phase, going)
-            in_reach = related and (_may_take(going, change) or self._holds_what_was_made_for(going, change))
+            in_reach = related and _may_take(folded(parent), folded(address))
+            in_reach = in_reach or (related and self._holds_what_was_made_for(going, change))
             if in_reach or ((on_servers or scripted) and self._depends_on(address, parent)):
                 yield address
 
@@ -158,13 +166,23 @@ class Endangered:
         return Diagnostic("Instance cannot be destroyed", detail, self._blocks[address].range, address=str(address))
 
 
-def _may_overwrite(new: Change, other: Change, name: Mapping[Path, Value]) -> bool:
-    """Unrelated types often share a plain name, so for another type only a path counts."""
-    is_related = kind_of(new.address) == kind_of(other.address) or "/" in (plain_id(other.before) or "")
-    if new.provider != other.provider or not is_related:
-        return False
-    after = unmark_deep(new.after)[0]
-    return all(part_at(after, path) == text for path, text in name.items())
+def _may_go_on_using(change: Change, names: list[str]) -> bool:
+    """Whether one of the names is in a known value of the object, or in a gated one."""
+    assert change.gate
+    before, after = (unmark_deep(side)[0] for side in (change.before, change.after))
+    values = [after, *(part_at(before, path) for path in change.gate.paths)]
+    own = {name for name in names_of(change) if "/" not in name}
+    texts = {text for value in values for text in strings(value)} - own
+    return any(f"/{name.strip('/')}/" in f"/{text}/" for name in names for text in texts)
+
+
+def _in_lower_case(change: Change) -> Change:
+    """Some APIs ignore the case of a name."""
+    before = unmark_deep(change.before)[0]
+    for path, leaf in list(leaves(before)):
+        if isinstance(leaf, str) and leaf != leaf.casefold():
+            before = set_path(before, path, leaf.casefold())
+    return replace(change, before=before)
 
 
 def _may_take(going: Change, other: Change) -> bool:
@@ -179,7 +197,7 @@ def _is_beside(going: Change, other: Change) -> bool:
     one, two = ((plain_id(change.before) or "").strip("/").split("/") for change in (going, other))
     if min(len(one), len(two)) < 2:
         # A type that can write to any path may have an object that another type knows by its name alone.
-        return one != two and one[-1] == two[-1]
+        return one != two and (one[-1] == two[-1] or (len(two) > 1 and two[-1] in names_of(going)))
     if one[0] != two[0]:
         return False
     return one[-1] == two[-1] or (other.gate is not None and one[:-1] == two[:-1])

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from standfast.addresses import Instance
-from standfast.diagnostics import Error
+from standfast.diagnostics import Diagnostic, Error
 from standfast.engine.applying.driver import ChildrenFirst, NotYet
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Plan
@@ -52,11 +52,14 @@ class Gates:
                     "as it is, and the apply was stopped."
                 )
                 raise Error("Instance cannot be destroyed", detail, block.range, str(address))
-        if refusals := list(self._endangered.by(addresses)):
-            self._schedule.halt()
-            raise Error.of(refusals)
+        self._stop_for(self._endangered.by(addresses))
         self.replacing.update(addresses)
         self.following.update(() if changed else filter(self.may_go, self._companions.of(addresses)))
+
+    def _stop_for(self, refusals: Iterable[Diagnostic]) -> None:
+        if found := list(refusals):
+            self._schedule.halt()
+            raise Error.of(found)
 
     def may_go(self, address: Instance) -> bool:
         """Whether its delete would take nothing that is protected."""
@@ -84,6 +87,7 @@ class Gates:
 
     def before_naming(self, change: Change, wanted: Value) -> None:
         """A gated object whose id is the name that this one is to get goes first, or its delete would take this one."""
+        self._stop_for(self._endangered.by_naming(change, wanted))
         if holders := self._still_there(change, self._gated_names.holders(change, wanted)):
             raise self.make_way(change, holders)
         # One that is kept has the name until its update, and a create might adopt it, with all that it holds.

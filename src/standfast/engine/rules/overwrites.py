@@ -1,0 +1,49 @@
+"""Many APIs take a create under a name that exists for a write to that object, and some ignore the name's case."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from standfast.addresses import Instance, ProviderConfig
+from standfast.engine.phase import Phase
+from standfast.engine.plan.model import Change
+from standfast.engine.rules.naming import kind_of, naming_of
+from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Value
+from standfast.language.values.paths import Path
+from standfast.providers.lifecycle.difference import may_equal, part_at
+
+_Name = tuple[str, ...]
+
+
+class Overwrites:
+    """Finds those of some stored objects that another may be written over. One that is sure to be renamed is safe."""
+
+    def __init__(self, phase: Phase, changes: Iterable[Change]) -> None:
+        self._index: dict[ProviderConfig, dict[tuple[Path, ...], dict[_Name, list[Instance]]]] = defaultdict(dict)
+        for change in changes:
+            block = phase.schemas.of_resource(change.provider.provider, change.address.resource).block
+            before, after = (unmark_deep(side)[0] for side in (change.before, change.after))
+            paths = naming_of(block, before).paths_in(before)
+            if paths and all(may_equal(part_at(before, path), part_at(after, path)) for path in paths):
+                by_name = self._index[change.provider].setdefault(paths, defaultdict(list))
+                by_name[_name(before, paths)].append(change.address)
+
+    def by(self, write: Change, wanted: Value) -> Iterator[Instance]:
+        """Those whose name is in `wanted`, and is new to the written object."""
+        for paths, by_name in self._index.get(write.provider, {}).items():
+            name = _name(wanted, paths)
+            if name != _name(write.before, paths):
+                yield from (other for other in by_name.get(name, ()) if _may_share(write.address, other, name))
+
+
+def _name(value: Value, paths: Iterable[Path]) -> _Name:
+    texts = (unmark_deep(part_at(value, path))[0] for path in paths)
+    return tuple([text.casefold() if isinstance(text, str) else "" for text in texts])
+
+
+def _may_share(one: Instance, other: Instance, name: _Name) -> bool:
+    """Unrelated types often have the same name. A path tells more, and so does a type such as `secret_data`."""
+    short, long = sorted(map(kind_of, (one, other)), key=len)
+    return f"{long}_".startswith(f"{short}_") or any("/" in text for text in name)
