@@ -272,3 +272,29 @@ def test_an_argument_that_is_emptied_counts_as_left_out(monkeypatch, then, gated
     monkeypatch.setattr(FakeProvider, "plan", keeping)
     change = stack.plan(site("a2", sized("disk", note='""'))).changes[at("fake_loose.disk")]
     assert (change.gate is not None) == gated
+
+
+def called(name, **more):
+    return sized("it", "tenant", **more).replace('name = "it"', f"name = {name}")
+
+
+def test_a_gated_object_with_a_new_name_is_a_new_object():
+    stack = started(site("a1", called('"ann"')))
+    change = stack.plan(site("a2", called('"bob"'))).changes[at("fake_tenant.it")]
+    assert change.gate is None
+    assert "its name changes too" in change.notes[0].text
+
+
+@pytest.mark.parametrize(("name", "done"), [(LETTER, []), ("fake_loose.site.token", ["delete a1", "create a2"])])
+def test_an_unknown_name_is_a_part_of_the_gate(name, done):
+    stack = started(site("a1", called(name)))
+    plan = stack.plan(site("a2", called(name)))
+    assert plan.changes[at("fake_tenant.it")].gate.paths == (("size",), ("name",))
+    assert not stack.apply(plan).errored
+    assert sorted(fates(stack)) == sorted(["update site", *done])
+
+
+def test_a_protected_object_is_renamed():
+    stack = started(site("a1", called('"ann"', lifecycle="prevent_destroy = true")))
+    stack.converge(site("a2", called('"bob"', lifecycle="prevent_destroy = true")))
+    assert fates(stack) == ["update site", "update ann"]

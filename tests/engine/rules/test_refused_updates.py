@@ -14,6 +14,8 @@ from tests.engine.rules.test_shifts import listed
 from tests.support.fake_cloud import Cloud, FakeProvider, fates, thing
 
 IMMUTABLE = "the note is immutable"
+# No other gated object is renamed.
+PROTECTED = "prevent_destroy = true"
 
 
 def edited(files, refusals, seed=0):
@@ -168,31 +170,11 @@ def test_a_failed_update_stores_no_value_that_the_object_never_got(monkeypatch):
     assert stack.plan(site("a2", disk(2)), refresh=False).changes[at("fake_loose.disk")].before["note"] == "v1"
 
 
-@pytest.mark.parametrize(
-    ("said", "replaced"),
-    [
-        ('path already in use at "old/"', True),
-        ('error remounting to "auth/new":\n* path already in use at "auth/old/"', True),
-        ('publication "new" does not exist', True),
-        ('database "new" already exists', False),
-        ('cannot call "old" "new": it already exists', False),
-        ('database "old" is being accessed by other users', False),
-    ],
-)
-def test_a_rename_that_trips_over_the_object_itself(said, replaced):
-    def files(version):
-        return sized("it", "tenant").replace('name = "it"', f'name = "{["old", "new"][version - 1]}"')
-
-    stack, outcome = edited(files, {"update old": said})
-    assert outcome.errored != replaced
-    assert ("delete old" in fates(stack)) == replaced
-
-
 @pytest.mark.parametrize("seed", range(8))
 def test_a_kept_object_takes_a_name_after_a_plain_update_gives_it_up(seed):
     def files(version):
         kept, plain = ("xy", "yz")[version - 1]
-        blocks = sized("a", "tenant") + thing("tenant", "b", depends_on="[fake_loose.site]")
+        blocks = sized("a", "tenant", lifecycle=PROTECTED) + thing("tenant", "b", depends_on="[fake_loose.site]")
         return blocks.replace('name = "a"', f'name = "{kept}"').replace('name = "b"', f'name = "{plain}"')
 
     stack, outcome = edited(files, {}, seed)
@@ -212,7 +194,8 @@ def test_a_refused_delete_is_tried_again_after_a_requested_replacement(seed):
 
 def archiving(version):
     """`app` becomes `archive`, and a new object takes its name."""
-    kept = sized("kept", "tenant").replace('name = "kept"', f'name = "{("app", "archive")[version - 1]}"')
+    kept = sized("kept", "tenant", lifecycle=PROTECTED)
+    kept = kept.replace('name = "kept"', f'name = "{("app", "archive")[version - 1]}"')
     return kept + thing("tenant", "app", note=LETTER) * (version - 1)
 
 
@@ -251,7 +234,8 @@ def test_half_an_update_is_stored_under_the_new_name_with_the_values_that_it_has
 
     def files(version):
         name = ["old", "new"][version - 1]
-        return sized("it", "tenant", note=f'"v{version}"').replace('name = "it"', f'name = "{name}"')
+        block = sized("it", "tenant", note=f'"v{version}"', lifecycle=PROTECTED)
+        return block.replace('name = "it"', f'name = "{name}"')
 
     monkeypatch.setattr(FakeProvider, "apply", renames_and_fails)
     stack, outcome = edited(files, {})
@@ -280,14 +264,6 @@ def test_a_create_that_meets_a_leftover_in_a_kept_parent_offers_to_replace_that(
 
     _, outcome = edited(files, {"create root": said})
     assert ("-replace=fake_loose.mount" in outcome.diagnostics[0].detail) == offered
-
-
-def test_a_taken_path_that_ends_in_the_old_name_is_anothers():
-    def files(version):
-        return sized("it", "tenant").replace('name = "it"', f'name = "{["ci", "team/ci"][version - 1]}"')
-
-    stack, outcome = edited(files, {"update ci": 'path already in use at "auth/team/ci/"'})
-    assert (outcome.errored, fates(stack)) == (True, ["update site"])
 
 
 @pytest.mark.parametrize(

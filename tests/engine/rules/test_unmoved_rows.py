@@ -137,11 +137,12 @@ def test_a_member_that_keeps_its_name_may_take_the_setting_of_another():
     assert not [fate for fate in fates(edited(before, after, block)) if "delete" in fate]
 
 
-def test_a_new_prefix_renames_the_objects_of_the_same_members():
+def test_a_new_prefix_may_be_another_tenants():
     block = listed("tenant", UNKNOWN_NAME, size=f"length({LETTER})")
     stack = started(files("a", USERS, block))
     stack.converge(files("b", USERS, block))
-    assert sorted(passed_on(stack)) == [f"b_{user}" for user in USERS]
+    assert not passed_on(stack)
+    assert {f"create b_{user}" for user in USERS} <= set(fates(stack))
 
 
 def test_an_object_that_only_a_held_echo_keeps_is_not_renamed_for_another_member():

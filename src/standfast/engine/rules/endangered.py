@@ -171,7 +171,7 @@ def _may_go_on_using(change: Change, names: list[str]) -> bool:
     assert change.gate
     before, after = (unmark_deep(side)[0] for side in (change.before, change.after))
     values = [after, *(part_at(before, path) for path in change.gate.paths)]
-    own = {name for name in names_of(change) if "/" not in name}
+    own = {name for name in (*names_of(change), *strings(part_at(after, ("name",)))) if "/" not in name}
     texts = {text for value in values for text in strings(value)} - own
     return any(f"/{name.strip('/')}/" in f"/{text}/" for name in names for text in texts)
 

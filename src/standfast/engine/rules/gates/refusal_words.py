@@ -10,7 +10,6 @@ import re
 
 from standfast.diagnostics import Error
 from standfast.engine.plan.model import Change
-from standfast.engine.rules.children import names_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Null, Value, is_known
 from standfast.providers.lifecycle.difference import is_empty, leaves, part_at, strings
@@ -45,7 +44,6 @@ def needs_a_new_object(change: Change, error: Error, wanted: Value) -> bool:
         says_unchangeable(error)
         or _blames_a_leftover(change, error, wanted)
         or _forbids_a_leftover(change, error, wanted)
-        or _blames_the_rename(change, error, wanted)
         or _blames_its_own_name(change, error, wanted)
     )
 
@@ -91,22 +89,6 @@ def _forbids_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
 def _plain(path: str) -> str:
     """As both an API and its provider spell it: without indexes, underscores and case."""
     return re.sub(r"\[\d+\]|\.\d+\b|_", "", path).lower()
-
-
-def _blames_the_rename(change: Change, error: Error, wanted: Value) -> bool:
-    """Whether all that it quotes is the object's own name: the old one as in the way, or the new one as missing."""
-    cause = "\n".join(line for line in _whole(error).splitlines() if "already" in line) or _whole(error)
-    quoted = {text.strip("/") for text in re.findall(r'"([^"\s]+)"', cause)}
-    said, configured = _said(error), list(strings(wanted))
-    if len(quoted) != 1:
-        return False
-    [text] = quoted
-    if "already" in said:
-        # The error may have the name after a prefix, as in "auth/ci".
-        is_old, is_new = (any(f"/{text}".endswith(f"/{it}") for it in each) for each in (names_of(change), configured))
-        return is_old and not is_new
-    is_new_name = text == part_at(wanted, ("name",)) and text not in strings(unmark_deep(change.before)[0])
-    return is_new_name and configured.count(text) == 1 and "does not exist" in said
 
 
 def _blames_its_own_name(change: Change, error: Error, wanted: Value) -> bool:
