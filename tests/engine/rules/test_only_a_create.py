@@ -18,7 +18,7 @@ from standfast.providers.lifecycle.client import Arguments
 from tests.engine.rules.test_gates import LETTER, site, sized, started
 from tests.engine.rules.test_knock_on_effects import scripted
 from tests.support.echoing_api import Api, _Provider, item, with_defaults
-from tests.support.fake_cloud import TEXT, FakeProvider, Stack, actions, errors, fates, thing
+from tests.support.fake_cloud import SCHEMAS, TEXT, FakeProvider, Stack, actions, errors, fates, thing
 
 
 @pytest.fixture
@@ -298,3 +298,20 @@ def test_a_protected_object_is_renamed():
     stack = started(site("a1", called('"ann"', lifecycle="prevent_destroy = true")))
     stack.converge(site("a2", called('"bob"', lifecycle="prevent_destroy = true")))
     assert fates(stack) == ["update site", "update ann"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "then", "now", "replaced"),
+    [
+        ("cert", '"1h"', '"9h"', True),
+        ("cert", '"1h"', '"1h"', False),
+        ("cert", "fake_loose.site.token", "fake_loose.site.token", True),
+        ("cert", LETTER, LETTER, False),
+        ("loose", '"1h"', '"9h"', False),
+    ],
+)
+def test_a_gated_credential_is_issued_anew_and_not_updated(monkeypatch, kind, then, now, replaced):
+    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_cert", SCHEMAS.resources["managed"]["fake_loose"])
+    stack = started(site("a1", sized("it", kind, note=then)))
+    stack.converge(site("a2", sized("it", kind, note=now)))
+    assert ("create it" in fates(stack)) == replaced

@@ -19,7 +19,7 @@ from standfast.engine.rules.children import is_local, names_of
 from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.gates.commands import commands_differ
 from standfast.engine.rules.gates.credentials import may_have_issued
-from standfast.engine.rules.gates.new_names import new_name
+from standfast.engine.rules.gates.fixed_arguments import FixedArguments
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.left_out import leftover
@@ -80,11 +80,11 @@ class Decisions:
         takes_a_name = assessment.action is Action.UPDATE and self._gates.takes_a_name(change, arguments.value)
         value = with_sensitivity(client.schema.block, assessment.attempt.planned.value, arguments.sensitive)
         runs_again = commands_differ(apply.phase, apply.applied.namespace, client, current, value)
+        fixed = FixedArguments(apply.phase, change.provider, client, assessment.prior.value, arguments.value)
         assert change.gate
-        renamed = not change.gate.parents and new_name(client, assessment.prior.value, assessment.attempt.planned.value)
         if (
             assessment.action is Action.REPLACE
-            or renamed
+            or (not change.gate.parents and fixed.why_replaced(assessment.attempt.planned.value))
             or takes_a_name
             or runs_again
             or self._must_go(change, arguments)

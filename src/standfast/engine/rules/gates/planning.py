@@ -21,7 +21,7 @@ from standfast.engine.triggers import must_fire
 from standfast.language.schema.paths import write_only_paths
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Null, Unknown, Value, is_known
-from standfast.language.values.paths import Path, path_text, set_path
+from standfast.language.values.paths import Path, set_path
 from standfast.providers.lifecycle.client import Arguments, ResourceClient
 from standfast.providers.lifecycle.difference import common, may_equal, overlaps, part_at, strings, unknown_paths
 
@@ -116,13 +116,19 @@ class Gating:
             keep = await keep_branch(request.client, assessment, request.arguments, self._rules)
         if keep is None:
             return decision
-        gated = replace(decision, kept=request.visible(keep.value))
+        gated, paths = replace(decision, kept=request.visible(keep.value)), keep.paths
         why = _awaits_a_write_only_value(request)
-        if why or (not parents and (why := _only_a_create_will_do(plan_pass, request, gated))):
+        if not parents:
+            from standfast.engine.rules.gates.fixed_arguments import FixedArguments
+
+            before, configured = assessment.prior.value, request.arguments.value
+            fixed = FixedArguments(plan_pass.phase, request.provider, request.client, before, configured)
+            why = why or fixed.why_replaced(keep.value) or _only_a_create_will_do(plan_pass, request, gated)
+            paths += tuple([path for path in fixed.unknown_in(keep.value) if not overlaps(path, paths)])
+        if why:
             change.notes = (Note("forced", why),)
             return decision
         agreed = request.visible(common(keep.value, decision.successor))
-        paths = keep.paths if parents else (*keep.paths, *_awaited_names(request, assessment, keep))
         change.notes, change.gate = assessment.notes, Gate(paths, keep.action, agreed, change.triggered_by, parents)
         return gated
 
@@ -135,13 +141,6 @@ class Gating:
         return tuple(dict.fromkeys(p for found in named for p in found if p.block in graph.ancestors(block.address)))
 
 
-def _awaited_names(request: Request, assessment: Assessment, keep: KeepBranch) -> list[Path]:
-    from standfast.engine.rules.gates.new_names import name_paths
-
-    paths = (path for path in name_paths(request.client, assessment.prior.value) if not overlaps(path, keep.paths))
-    return [path for path in paths if not is_known(part_at(keep.value, path))]
-
-
 def _awaits_a_write_only_value(request: Request) -> str:
     """Nothing can tell whether such a value has changed."""
     config = request.arguments.value
@@ -152,15 +151,12 @@ def _awaits_a_write_only_value(request: Request) -> str:
 def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decision) -> str:
     """Why the object would lack something that Terraform's new one has, although its unknowns may not change."""
     from standfast.engine.rules.gates.commands import commands_differ
-    from standfast.engine.rules.gates.new_names import new_name
     from standfast.engine.rules.left_out import leftover
 
     client, current, kept, phase = request.client, gated.current, gated.kept, plan_pass.phase
     assert current and gated.assessment and kept is not None
     stored, prior = plan_pass.inventory.state.objects.get(client.address), gated.assessment.prior
     values = {"configured": request.arguments.value, "kept": unmark_deep(kept)[0], "new": gated.successor}
-    if path := new_name(client, prior.value, values["kept"]):
-        return f"its {path_text(path)} changes too, and a new name may be a new owner's"
     if stored and (what := leftover(phase, stored, client, prior=prior, **values)):
         return f"only a new object is sure to give up {what}"
     if name := _placed_elsewhere(plan_pass, request, gated):
