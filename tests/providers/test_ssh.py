@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import stat
+import time
 from itertools import takewhile
 from pathlib import Path
 
@@ -203,6 +204,17 @@ def test_a_proxy_that_refuses_is_tried_again(site, scheme, reason):
             process.send_signal(signal.SIGINT)
             said += process.communicate()
     assert "It was interrupted" in said[-1] and not re.search("pw1|localhost", "".join(said))
+
+
+def test_a_refusal_at_the_moment_of_the_timeout_ends_the_tries(site, monkeypatch):
+    tries = []
+
+    async def refused_late(*_, **__):
+        tries.append(time.sleep(0.6))  # It blocks, so the refusal and the timeout are seen together.
+        raise ConnectionRefusedError if len(tries) == 1 else standfast.Error("It was tried again")
+
+    monkeypatch.setattr(asyncio.BaseEventLoop, "create_connection", refused_late)
+    assert "has passed" in site.apply(site.resource(inline("true"), timeout='"0.5s"'))["x"]
 
 
 def test_it_waits_for_a_machine_that_is_not_up_yet(site):

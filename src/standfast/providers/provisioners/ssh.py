@@ -151,32 +151,32 @@ class _Hop:
         login, by_password = self._login, ["password", "keyboard-interactive"] if self._login.password else []
         # A server allows few tries, so what the configuration gives goes before the agent's keys.
         keys = [*self._own_keys, *(() if self._own_keys and login.password else self._agent.keys)]
+        # The library's own time limit can swallow a cancellation, and the tries would then never end.
         async with asyncio.timeout(_ATTEMPT_SECONDS):
             socket = await through_proxy(self._proxy, login.host, login.port) if self._proxy else None
-        return await asyncssh.connect(
-            login.host,
-            login.port,
-            tunnel=tunnel,
-            sock=socket,
-            config=None,
-            username=login.user,
-            client_factory=partial(_PasswordAnswers, login.password),
-            password=login.password or None,
-            client_keys=keys or None,
-            preferred_auth=["publickey", *by_password] if self._own_keys else [*by_password, "publickey"],
-            agent_path=None,
-            agent_forwarding=self._agent.socket or False,
-            known_hosts=trusted,
-            # Terraform still reaches servers that know RSA only with SHA-1. It comes last.
-            server_host_key_algs="+ssh-rsa",
-            pubkey_signature_algs="+ssh-rsa",
-            gss_host=None,
-            x509_trusted_certs=None,
-            x509_trusted_cert_paths=[],
-            connect_timeout=_ATTEMPT_SECONDS,
-            keepalive_interval=15,
-            keepalive_count_max=8,
-        )
+            return await asyncssh.connect(
+                login.host,
+                login.port,
+                tunnel=tunnel,
+                sock=socket,
+                config=None,
+                username=login.user,
+                client_factory=partial(_PasswordAnswers, login.password),
+                password=login.password or None,
+                client_keys=keys or None,
+                preferred_auth=["publickey", *by_password] if self._own_keys else [*by_password, "publickey"],
+                agent_path=None,
+                agent_forwarding=self._agent.socket or False,
+                known_hosts=trusted,
+                # Terraform still reaches servers that know RSA only with SHA-1. It comes last.
+                server_host_key_algs="+ssh-rsa",
+                pubkey_signature_algs="+ssh-rsa",
+                gss_host=None,
+                x509_trusted_certs=None,
+                x509_trusted_cert_paths=[],
+                keepalive_interval=15,
+                keepalive_count_max=8,
+            )
 
 
 class _PasswordAnswers(asyncssh.SSHClient):
