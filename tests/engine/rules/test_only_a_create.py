@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
 from standfast.engine.last_applied import LastApplied, argument_hashes
-from standfast.engine.rules.left_out import copied, inherited, left_out, may_be_left_out_inside
+from standfast.engine.rules.left_out import copied, inherited, left_out, leftover, may_be_left_out_inside
 from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
 from standfast.language.values.model import Null
 from standfast.language.values.types import STRING, CollectionType
 from standfast.providers.lifecycle.client import Arguments
+from standfast.providers.lifecycle.resource_object import ResourceObject
 from tests.engine.rules.test_gates import LETTER, site, sized, started
 from tests.engine.rules.test_knock_on_effects import scripted
 from tests.support.echoing_api import Api, _Provider, item, with_defaults
@@ -149,7 +150,7 @@ def test_a_nested_argument_may_be_left_out_if_its_block_has_changed_its_shape(th
     block = Mock(ignore_changes=[], ignore_all_changes=False, prevent_destroy=False)
     client, admin = Mock(schema=ResourceSchema(schema), block=block), {"user": "admin"}
     plans = {"before": value(then | admin), "kept": value(now | admin), "new": value(now)}
-    assert may_be_left_out_inside(stored, client, configured=value(now), **plans) == doubted
+    assert any(may_be_left_out_inside(stored, client, configured=value(now), **plans)) == doubted
     assert left_out(stored, client, configured=value(now), **plans) == ("spec[0].user" if sure else None)
 
 
@@ -173,6 +174,23 @@ def in_blocks(inner, then, stored, now, kept):
     block = Mock(ignore_changes=[], ignore_all_changes=False, prevent_destroy=False)
     values = {"configured": value(now), "before": value(stored), "kept": value(kept), "new": value(now)}
     return record, Mock(schema=ResourceSchema(schema), block=block), values
+
+
+def test_a_nested_argument_that_is_emptied_is_left_out():
+    inner, old = {"user": AttributeSchema(STRING, optional=True, computed=True)}, {"user": "admin"}
+    record, client, values = in_blocks(inner, [old], [old], [{"user": ""}], [old])
+    assert left_out(record, client, **values) == "spec[0].user"
+
+
+@pytest.mark.parametrize(
+    ("on_suspicion", "found"), [(True, "what the edit may have taken out of its spec"), (False, "")]
+)
+def test_a_block_that_has_changed_its_shape_is_enough_for_a_suspicion(on_suspicion, found):
+    inner = {"args": AttributeSchema(CollectionType("list", STRING), optional=True), "user": TEXT}
+    old, new = {"args": ["a", "b"], "user": "admin"}, {"args": ["a"]}
+    record, client, values = in_blocks(inner, [old], [old], [new], [new | {"user": "admin"}])
+    prior = ResourceObject(values.pop("before"))
+    assert leftover(Mock(), record, client, prior=prior, on_suspicion=on_suspicion, **values) == found
 
 
 def test_a_nested_argument_is_found_though_the_edit_adds_another():

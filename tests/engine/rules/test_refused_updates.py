@@ -216,7 +216,24 @@ def test_an_update_of_a_kept_object_that_does_not_take_offers_the_replacement():
     assert notes[at("fake_loose.site")].advice.startswith("standfast accept")
 
 
-def test_so_does_one_of_an_object_that_a_shift_keeps():
+@pytest.mark.parametrize(("lifecycle", "replaced"), [("", True), (PROTECTED, False)])
+def test_an_update_that_is_answered_with_the_old_value_gives_way(monkeypatch, lifecycle, replaced):
+    apply = FakeProvider.apply
+
+    async def ignoring(self, kind, prior, planned, config, meta):
+        if isinstance(prior, ObjectValue) and isinstance(planned.value, ObjectValue) and config["name"] == "disk":
+            return Reply(prior, legacy=True)
+        return await apply(self, kind, prior, planned, config, meta)
+
+    monkeypatch.setattr(FakeProvider, "apply", ignoring)
+    stack, outcome = edited(lambda version: disk(version, lifecycle=lifecycle), {})
+    assert not outcome.errored
+    assert fates(stack) == ["update site", *["delete disk", "create disk"] * replaced]
+    assert (at("fake_loose.disk") in outcome.changed) != replaced
+    assert any(note.kind == "unconverged" for _, note in outcome.notes) != replaced
+
+
+def test_an_update_that_a_moved_object_does_not_take_offers_the_replacement():
     stack = started(listed("named", "ab", note='"old"'))
     stack.cloud.loss_rate = 1
     notes = dict(stack.apply(stack.plan(listed("named", "b", note='"new"'))).notes)

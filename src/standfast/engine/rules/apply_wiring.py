@@ -287,7 +287,10 @@ class ApplyRules:
             alter = made_up if again or change.was_gone else nudged
             self._renewals.made(address, unmark_deep(change.before)[0], write.planned, write.result.value, alter)
         self._rereads.written(address, write.result.value, created=not write.before)
-        return await self._read_backs.check(write) if "echoes" in self._on else write.result
+        visible = await self._read_backs.check(write) if "echoes" in self._on else write.result
+        if change.replaced_if_refused and write.before and address not in self._bystanders.repairing:
+            self._refusals.after_update(write)
+        return visible
 
     def stays(self, address: Instance, arguments: Arguments, value: Value) -> None:
         self._renewals.pass_through(address, arguments, value)

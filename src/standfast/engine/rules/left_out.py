@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, takewhile
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
@@ -18,7 +18,7 @@ from standfast.language.values.json_codec import to_data
 from standfast.language.values.model import NULL, Null, Value, is_known
 from standfast.language.values.paths import MapKey, Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
-from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at, scalars
+from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at, parts, scalars
 from standfast.providers.lifecycle.resource_object import ResourceObject
 from standfast.state.model import StoredObject
 
@@ -34,15 +34,20 @@ def leftover(
     prior: ResourceObject,
     kept: Value,
     new: Value,
+    on_suspicion: bool = False,
 ) -> str:
     """What only a new object is sure to give up, in words. `prior` has the configured value wherever one is held."""
-    before = prior.value
-    if name := left_out(stored, client, configured=configured, before=before, kept=kept, new=new):
+    values = {"configured": configured, "before": prior.value, "kept": kept, "new": new}
+    if name := left_out(stored, client, **values):
         return f"its {name}, which is no longer configured"
-    if name := inherited(client, configured=configured, before=before, kept=kept, new=new):
+    if name := inherited(client, **values):
         return f"the {name} of the block that had that place in the list"
-    if name := copied(client, configured=configured, before=before, kept=kept, new=new):
+    if name := copied(client, **values):
         return f"its {name}, which seems to be a copy of a value that is edited"
+    if on_suspicion and _ignored(client) is not None:
+        for name in may_be_left_out_inside(stored, client, **values):
+            if is_known(part_at(configured, (name,))):
+                return f"what the edit may have taken out of its {name}"
     if not is_local(phase, stored.provider) and (name := _loses_a_key(client, prior, kept)):
         return f"a key that is no longer in its {name}"
     return ""
@@ -58,9 +63,8 @@ def left_out(
     schema, hashes = client.schema.block, hashes_in(last.arguments)
     for name in sorted(hashes.keys() & {*schema.attributes, *schema.blocks}):
         wanted, hashed = part_at(configured, (name,)), hashes[name]
-        # The legacy SDK takes an empty string or collection for no value.
-        emptied = isinstance(wanted, str | list | dict) and not wanted and not _has_hash(wanted, hashed)
-        if (isinstance(wanted, Null) or emptied) and _lingers((name,), before, kept, new) and (name,) not in ignored:
+        is_dropped = _is_blank(wanted) and not _has_hash(wanted, hashed)
+        if is_dropped and _lingers((name,), before, kept, new) and (name,) not in ignored:
             return name
         if name in schema.blocks and hashed != UNHASHED:
             omitted = [it for it in _omitted(schema, name, wanted) if not overlaps(it, ignored)]
@@ -72,17 +76,16 @@ def left_out(
 
 def may_be_left_out_inside(
     stored: StoredObject, client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value
-) -> bool:
-    """It may be, if a block has changed its shape and keeps a value that it omits."""
+) -> Iterator[str]:
+    """The blocks that have changed their shape, and keep a value that they omit."""
     schema, hashes = client.schema.block, hashes_in(LastApplied.of(stored).arguments)
 
-    for name in schema.blocks.keys() & {name for name, hashed in hashes.items() if hashed != UNHASHED}:
+    for name in sorted(schema.blocks.keys() & {name for name, hashed in hashes.items() if hashed != UNHASHED}):
         wanted = part_at(configured, (name,))
         if any(_lingers(path, before, kept, new) for path in _omitted(schema, name, wanted)):
             unedited = _unedited(wanted, part_at(before, (name,)))
             if not any(_has_hash(it, hashes[name]) for it in (wanted, unedited)):
-                return True
-    return False
+                yield name
 
 
 def inherited(client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value) -> str | None:
@@ -164,15 +167,25 @@ def _that_gave(hashed: str, wanted: Value, before: Value, paths: list[Path]) -> 
 
 
 def _omitted(schema: BlockSchema, name: str, wanted: Value) -> list[Path]:
-    """The arguments that a block could have."""
-    unset = ((name, *path) for path, leaf in leaves(wanted) if isinstance(leaf, Null))
-    return [path for path in unset if (attribute := attribute_at(schema, path)) and attribute.optional]
+    """The arguments and blocks that a block could have."""
+
+    def unset(value: Value, path: Path) -> Iterator[Path]:
+        for step, part in (parts(value) or {}).items():
+            yield from [(*path, step)] if _is_blank(part) else unset(part, (*path, step))
+
+    found = ((path, attribute_at(schema, path)) for path in unset(wanted, (name,)))
+    return [path for path, attribute in found if attribute is None or attribute.optional]
+
+
+def _is_blank(value: Value) -> bool:
+    """The legacy SDK takes an empty string or collection for no value."""
+    return isinstance(value, Null) or (isinstance(value, str | list | dict) and not value)
 
 
 def _unedited(wanted: Value, before: Value) -> Value:
     """The same arguments, with the values that the object has."""
     for path, leaf in list(leaves(wanted)):
-        if path and not isinstance(leaf, Null | list):
+        if path and not isinstance(leaf, list) and not _is_blank(leaf):
             wanted = set_path(wanted, path, part_at(before, path))
     return wanted
 
@@ -181,7 +194,7 @@ def _without_additions(wanted: Value, before: Value) -> tuple[Value, Value]:
     """The block if the edit added the arguments that the object has no value for, and if it added all that differ."""
     some = every = wanted
     for path, leaf in leaves(wanted):
-        if path and not isinstance(leaf, Null | list) and not same(leaf, part_at(before, path)):
+        if path and not isinstance(leaf, list) and not _is_blank(leaf) and not same(leaf, part_at(before, path)):
             argument = tuple(takewhile(lambda step: not isinstance(step, MapKey), path))
             old = part_at(before, argument)
             some = set_path(some, argument, NULL if is_empty(old) or not old else old)

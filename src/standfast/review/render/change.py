@@ -128,7 +128,7 @@ class Remarks:
         if change.gate:
             remarks += self._origins(changes, change.gate)
             updated = change.gate.otherwise is Action.UPDATE
-            unless = ", unless its provider says that only a new object will do" if change.replaced_if_refused else ""
+            unless = ", unless its provider cannot make that update" if change.replaced_if_refused else ""
             remarks.append(f"otherwise it is updated in-place{unless}" if updated else "otherwise it is kept as it is")
         return remarks
 

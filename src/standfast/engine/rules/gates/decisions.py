@@ -182,10 +182,9 @@ class Decisions:
 
     async def _keeps_a_dropped_value(self, client: ResourceClient, kept: Assessment, arguments: Arguments) -> bool:
         """An argument that was unknown may have come out as null, or as a document that drops a key."""
-        stored, values = self._apply.recorder.state.objects[client.address], kept.attempt.planned.value
-        lingering = partial(
-            leftover, self._apply.phase, stored, client, configured=arguments.value, prior=kept.prior, kept=values
-        )
+        phase, stored = self._apply.phase, self._apply.recorder.state.objects[client.address]
+        values = {"configured": arguments.value, "kept": kept.attempt.planned.value}
+        lingering = partial(leftover, phase, stored, client, prior=kept.prior, on_suspicion=True, **values)
         return bool(lingering(new=NULL) and lingering(new=(await client.plan(None, arguments)).planned.value))
 
     def _follows_an_update(self, address: Instance) -> bool:

@@ -157,7 +157,7 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
     assert current and gated.assessment and kept is not None
     stored, prior = plan_pass.inventory.state.objects.get(client.address), gated.assessment.prior
     values = {"configured": request.arguments.value, "kept": unmark_deep(kept)[0], "new": gated.successor}
-    if stored and (what := leftover(phase, stored, client, prior=prior, **values)):
+    if stored and (what := leftover(phase, stored, client, prior=prior, on_suspicion=True, **values)):
         return f"only a new object is sure to give up {what}"
     if name := _placed_elsewhere(plan_pass, request, gated):
         return f"its provider now has another {name}, and only a new object gets that"

@@ -11,8 +11,10 @@ from standfast.addresses import Instance
 from standfast.diagnostics import Error, warning
 from standfast.engine.applying.apply import Apply
 from standfast.engine.applying.driver import NotYet
+from standfast.engine.applying.hooks import Write
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.failed_updates import take_back
+from standfast.engine.rules.gates.ignored_updates import ignored_edit
 from standfast.engine.rules.gates.namesakes import family_of
 from standfast.engine.rules.gates.refusal_words import needs_a_new_object, says_taken
 from standfast.engine.rules.gates.steps import Gates
@@ -50,11 +52,24 @@ class Refusals:
             raise NotYet(self._waited[address][1], WaitReason.DELAYED)
         if not (self._may_replace(change) and (behind or needs_a_new_object(change, error, wanted))):
             return
-        self._replace(change, error, renamed=renamed)
+        cause = "\n".join(filter(None, (text for each in error.diagnostics for text in (each.summary, each.detail))))
+        self._replace(change, cause, renamed=renamed)
         if behind:
             # They swap values, so no update can go first. The one that takes this object's follows its delete.
             schedule.pass_after_delete(self._waited[behind][1], address)
         raise NotYet(schedule.barrier("write", [holder] if holder else []), WaitReason.DELAYED)
+
+    def after_update(self, write: Write) -> None:
+        """Once it has been read back, it raises if the provider has ignored the edit of a gated object."""
+        apply, change, address = self._apply, write.change, write.change.address
+        if apply.phase.run.stopping.is_set() or apply.schedule.halted or not self._may_replace(change):
+            return
+        outcome, stored = apply.outcome, apply.plan.prior.objects[address]
+        if note := ignored_edit(write, stored, (note for subject, note in outcome.notes if subject == address)):
+            self._replace(change, f"{note.text}.")
+            outcome.notes[:] = [entry for entry in outcome.notes if entry[0] != address]
+            outcome.changed.remove(address)
+            raise NotYet(apply.schedule.barrier("write", []), WaitReason.DELAYED)
 
     def _went_through(self, change: Change, error: Error) -> bool:
         """Whether a gated update strayed from its plan only in values that a new object's plan leaves open.
@@ -104,12 +119,11 @@ class Refusals:
         address = change.address
         return change.replaced_if_refused and address in self._apply.outcome.kept and self._gates.may_go(address)
 
-    def _replace(self, change: Change, error: Error, *, renamed: bool) -> None:
+    def _replace(self, change: Change, cause: str, *, renamed: bool = False) -> None:
         """If half an update has `renamed` it, it has its successor's name, and so cannot be deleted last."""
         apply, address = self._apply, change.address
         self._gates.commit([address])
         apply.outcome.kept.remove(address)
-        cause = "\n".join(filter(None, (text for each in error.diagnostics for text in (each.summary, each.detail))))
         detail = f"The provider cannot make the update of {address}, so it is replaced, as Terraform would.\n\n{cause}"
         apply.phase.report([warning("A conditional replacement became necessary", detail, address=str(address))])
         depended_on = set(apply.plan.prior.objects[address].dependencies)

@@ -107,7 +107,7 @@ async def _is_unfit(plan_pass: PlanPass, found: ResourceObject, old: Place, new:
     values = {"configured": new.arguments.value, "before": found.value, "kept": assessment.attempt.planned.value}
     # Hashes of another schema's blocks tell nothing.
     comparable = old.client.schema.block.type == client.schema.block.type
-    inside = comparable and may_be_left_out_inside(stored, client, new=fresh, **values)
+    inside = comparable and any(may_be_left_out_inside(stored, client, new=fresh, **values))
     return inside or bool(left_out(stored, client, new=fresh, **values))
 
 
