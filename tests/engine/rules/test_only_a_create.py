@@ -228,7 +228,9 @@ def test_a_default_that_was_copied_would_not_follow_its_source(target, now, foun
     assert copied(client, **values) == found
 
 
-@pytest.mark.parametrize(("now", "gated"), [("ttl = 2", False), ("ttl = 2, admin = false, more = 1", True)])
+@pytest.mark.parametrize(
+    ("now", "gated"), [("ttl = 2", False), ("ttl = 2, admin = null", False), ("ttl = 2, admin = false, more = 1", True)]
+)
 def test_a_document_that_drops_a_key_is_not_updated_under_a_gate(now, gated):
     def user(keys):
         return f'resource "fake_loose" "user" {{\n name = {LETTER}\n note = jsonencode({{ {keys} }})\n}}\n'

@@ -5,9 +5,11 @@ from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
 from standfast.diagnostics import Diagnostic, Error
+from standfast.engine.rules.gates.namesakes import given_up_by, taken_by
 from standfast.engine.rules.gates.refusal_words import needs_a_new_object, says_unchangeable
 from standfast.language.values.json_codec import from_data
-from standfast.language.values.model import ObjectValue
+from standfast.language.values.model import ObjectValue, Unknown
+from standfast.language.values.types import BOOL
 from standfast.providers.interface import Reply
 from tests.engine.rules.test_gates import LETTER, site, sized, started
 from tests.engine.rules.test_shifts import listed
@@ -151,6 +153,31 @@ def test_kept_objects_pass_a_value_along_without_a_delete(seed):
 def test_of_kept_objects_that_swap_values_one_is_replaced(seed, after):
     done = with_ports(dict(zip("abc", "pqr", strict=True)), dict(zip("abc", after, strict=True)), seed)
     assert [write.split()[0] for write in done].count("delete") == 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("names", ["cab", "ba", "b"])
+def test_a_write_waits_for_a_moved_object_or_a_leaver_to_give_up_a_value(seed, names):
+    def files(names):
+        return listed("named", names, note='count.index == 0 ? "first" : null')
+
+    stack = started(files("ab"))
+    stack.cloud.chance.seed(seed)
+
+    def refuse(operation, name):
+        holders = [it for it in stack.cloud.objects.values() if it["note"] == "first" and it["name"] != name]
+        return operation != "read" and name == names[0] and holders and "another is already the first"
+
+    stack.cloud.refuse = refuse
+    stack.converge(files(names))
+    assert stack.cloud.named(names[0])["note"] == "first"
+
+
+@pytest.mark.parametrize(("then", "passes"), [(False, True), (True, False), (Unknown(BOOL), False)])
+def test_a_flag_passes_on_only_if_it_is_sure_to_go_off(then, passes):
+    on, off = ObjectValue(default=True), ObjectValue(default=False)
+    giver, taker = Mock(before=on, after=ObjectValue(default=then)), Mock(before=off)
+    assert bool(taken_by(taker, on) & given_up_by(giver)) == passes
 
 
 def test_a_failed_update_stores_no_value_that_the_object_never_got(monkeypatch):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, islice, takewhile
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
@@ -128,10 +128,15 @@ def _loses_a_key(client: ResourceClient, prior: ResourceObject, kept: Value) -> 
         old, new = (document(part_at(side, (name,))) for side in (prior.value, kept))
         if isinstance(old, dict) and isinstance(new, dict) and (name,) not in ignored:
             stored = document(part_at(prior.previous or prior.value, (name,)))
-            dropped = [(key,) for key in old.keys() - new.keys() if not isinstance(stored, dict) or key in stored]
+            keys = _set_keys(old) - _set_keys(new)
+            dropped = [(key,) for key in keys if not isinstance(stored, dict) or key in stored]
             if dropped and not were_added(prior.echoes, name, part_at(prior.value, (name,)), dropped):
                 return name
     return None
+
+
+def _set_keys(document: Mapping[str, Value]) -> set[str]:
+    return {key for key, value in document.items() if not isinstance(value, Null)}
 
 
 def _ignored(client: ResourceClient) -> Sequence[Path] | None:

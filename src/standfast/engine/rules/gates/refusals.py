@@ -15,14 +15,14 @@ from standfast.engine.applying.hooks import Write
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.gates.ignored_updates import ignored_edit
-from standfast.engine.rules.gates.namesakes import family_of
+from standfast.engine.rules.gates.namesakes import family_of, given_up_by, taken_by
 from standfast.engine.rules.gates.refusal_words import needs_a_new_object, says_taken
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.client import INCONSISTENT_RESULT
-from standfast.providers.lifecycle.difference import may_equal, scalars
+from standfast.providers.lifecycle.difference import may_equal
 from standfast.state.model import StoredObject
 
 
@@ -48,7 +48,8 @@ class Refusals:
             return
         behind = self._waiting_for(address, holder) if holder else None
         if holder and not behind:
-            self._waited[address] = holder, schedule.barrier("write", [holder])
+            going = apply.plan.changes[holder].action is Action.DELETE
+            self._waited[address] = holder, schedule.barrier("delete" if going else "write", [holder])
             raise NotYet(self._waited[address][1], WaitReason.DELAYED)
         if not (self._may_replace(change) and (behind or needs_a_new_object(change, error, wanted))):
             return
@@ -86,17 +87,17 @@ class Refusals:
         """An object that gives up a value which this write takes, such as a port. A write waits for one once."""
         if change.address in self._waited:
             return None
-        holders = chain(self._gates.giving_up(change, wanted), self._updates_giving_up(change, wanted))
+        holders = chain(self._gates.giving_up(change, wanted), self._others_giving_up(change, wanted))
         return next((holder for holder in holders if holder != change.address), None)
 
-    def _updates_giving_up(self, change: Change, wanted: Value) -> Iterator[Instance]:
-        """For a kept object. Terraform's create comes a step later than this update, and so often after those."""
-        taken = {*scalars(wanted)} - {*scalars(unmark_deep(change.before)[0])}
-        for other in self._apply.plan.changes.values() if change.address in self._apply.outcome.kept else ():
-            if other.action is Action.UPDATE and family_of(other) == family_of(change):
-                before, after = ({*scalars(unmark_deep(side)[0])} for side in (other.before, other.after))
-                if taken & (before - after):
-                    yield other.address
+    def _others_giving_up(self, change: Change, wanted: Value) -> Iterator[Instance]:
+        """If a rule keeps either. Terraform's deletes come a step before its creates, and so often first."""
+        taken, kept = taken_by(change, wanted), self._apply.outcome.kept
+        for other in self._apply.plan.changes.values():
+            by_a_rule = change.address in kept or any(it.spared or it.evicted for it in (change, other))
+            related = other.action in (Action.UPDATE, Action.DELETE) and family_of(other) == family_of(change)
+            if by_a_rule and related and taken & given_up_by(other):
+                yield other.address
 
     def wait_for_requested(self, change: Change) -> None:
         """After a refused delete: `-replace` may name what is in its way, though the state no longer ties the two."""

@@ -15,7 +15,7 @@ from standfast.engine.plan.model import Action, Change, Plan
 from standfast.engine.rules.children import Children, configurable, is_local, names_of
 from standfast.engine.rules.endangered import Endangered
 from standfast.engine.rules.gates.companions import Companions
-from standfast.engine.rules.gates.namesakes import Namesakes, family_of
+from standfast.engine.rules.gates.namesakes import Namesakes, family_of, given_up_by, taken_by
 from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.rules.type_words import governs
 from standfast.engine.schedule.schedule import Schedule
@@ -110,8 +110,8 @@ class Gates:
 
     def giving_up(self, change: Change, wanted: Value) -> list[Instance]:
         """The gated objects that may give up a value which this write takes, such as a port."""
-        taken = {*scalars(unmark_deep(wanted)[0])} - {*scalars(unmark_deep(change.before)[0])}
-        holders = (self._giving_up.get((family_of(change), *each), []) for each in sorted(taken, key=str))
+        taken = sorted(taken_by(change, wanted), key=str)
+        holders = (self._giving_up.get((family_of(change), *each), []) for each in taken)
         # Of a value that several have, only a name is likely to be unique, within their parents.
         found = (a for each in holders for a, path in each if len(each) == 1 or path[-1] == "name")
         return list(dict.fromkeys(found))
@@ -146,10 +146,10 @@ class Gates:
     def _giving_up(self) -> dict[object, list[tuple[Instance, Path]]]:
         found: dict[object, list[tuple[Instance, Path]]] = defaultdict(list)
         for address, change in self._spared.items():
-            before, after = unmark_deep(change.before)[0], unmark_deep(change.after)[0]
             block = self._phase.configuration.block(address.block)
-            for path, value in scalars(before) if block and not block.prevent_destroy else ():
-                if part_at(after, path) != value or path[-1] == "name":
+            if block and not block.prevent_destroy:
+                names = ((path, text) for path, text in scalars(unmark_deep(change.before)[0]) if path[-1] == "name")
+                for path, value in given_up_by(change).union(names):
                     found[family_of(change), path, value].append((address, path))
         return found
 
