@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from standfast.addresses import parse_instance as at
 from standfast.engine.last_applied import LastApplied, argument_hashes
+from standfast.engine.rules.gates.fixed_arguments import FixedArguments
 from standfast.engine.rules.left_out import copied, inherited, left_out, leftover, may_be_left_out_inside
 from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
-from standfast.language.values.model import Null
-from standfast.language.values.types import STRING, CollectionType
+from standfast.language.values.model import Null, ObjectValue
+from standfast.language.values.types import BOOL, STRING, CollectionType
 from standfast.providers.lifecycle.client import Arguments
 from standfast.providers.lifecycle.resource_object import ResourceObject
 from tests.engine.rules.test_gates import LETTER, site, sized, started
@@ -335,3 +336,11 @@ def test_a_gated_credential_is_issued_anew_and_not_updated(monkeypatch, kind, th
     stack = started(site("a1", sized("it", kind, note=then)))
     stack.converge(site("a2", sized("it", kind, note=now)))
     assert ("create it" in fates(stack)) == replaced
+
+
+@pytest.mark.parametrize("unread", [True, False])
+def test_an_object_whose_read_is_disabled_is_not_updated_either(unread):
+    schema = BlockSchema({"disable_read": AttributeSchema(BOOL, optional=True), "note": TEXT})
+    client = Mock(schema=ResourceSchema(schema), block=Mock(prevent_destroy=False), address=at("fake_loose.it"))
+    old, new = (ObjectValue(disable_read=unread, note=note) for note in "ab")
+    assert bool(FixedArguments(Mock(), Mock(), client, old, new).why_replaced(new)) == unread

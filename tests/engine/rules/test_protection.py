@@ -231,7 +231,13 @@ def protected(name):
     return sized("it", "named", lifecycle="prevent_destroy = true").replace('name = "it"', f'name = "{name}"')
 
 
-def test_so_is_it_if_a_replacement_may():
+@pytest.mark.parametrize(("mount", "refused"), [("shop", True), ("other", False)])
+def test_another_type_may_spread_the_path_over_its_arguments(mount, refused):
+    kept, added = protected("shop/app/key"), thing("loose", "new", label=f'"{mount}"', note='"app/key"')
+    assert errors(started(site("a1", kept)).plan(site("a2", kept + added))) == REFUSED * refused
+
+
+def test_a_replacement_may_overwrite_it_too():
     def files(name):
         return protected("shop") + f'resource "fake_named" "other" {{ name = "{name}" }}\n'
 

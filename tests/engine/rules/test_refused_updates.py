@@ -48,6 +48,7 @@ def disk(version, **more):
         "Code: 400.\n\n* check-and-set parameter did not match the current version",
         "URL: POST http://127.0.0.1:8200/v1/sys/mounts/permissions/tune\nCode: 400.\n\n* cannot downgrade mount",
         "cannot shrink the disk pending-orders",
+        'persistentvolumeclaims "c" is forbidden: only dynamically provisioned pvc can be resized',
         'There was a field manager conflict when trying to apply the manifest for "default/a"',
         "Code: 400.\n\n* check-and-set parameter required for this call",
         "spec.resources.requests.storage: Forbidden: field can not be less than previous value",

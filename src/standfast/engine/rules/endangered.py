@@ -97,7 +97,8 @@ class Endangered:
 
     def by_naming(self, change: Change, wanted: Value) -> Iterator[Diagnostic]:
         """An error for each gated one that this object may be written over."""
-        for address in self._overwrites.by(change, wanted) if change.address.resource.mode == "managed" else ():
+        found = self._overwrites.by(change, wanted) if change.address.resource.mode == "managed" else ()
+        for address in dict.fromkeys(found):
             yield self._refusal(address, f"{change.address} is written under its name")
 
     @cached_property

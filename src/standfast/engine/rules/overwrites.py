@@ -12,7 +12,8 @@ from standfast.engine.rules.naming import kind_of, naming_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.language.values.paths import Path
-from standfast.providers.lifecycle.difference import may_equal, part_at
+from standfast.providers.lifecycle.difference import may_equal, part_at, parts
+from standfast.providers.lifecycle.resource_object import plain_id
 
 _Name = tuple[str, ...]
 
@@ -22,6 +23,8 @@ class Overwrites:
 
     def __init__(self, phase: Phase, changes: Iterable[Change]) -> None:
         self._index: dict[ProviderConfig, dict[tuple[Path, ...], dict[_Name, list[Instance]]]] = defaultdict(dict)
+        # By the last part of a path: the parts that arguments give. Another type may spread them over several.
+        self._paths: dict[tuple[ProviderConfig, str], list[tuple[Instance, set[str]]]] = defaultdict(list)
         for change in changes:
             block = phase.schemas.of_resource(change.provider.provider, change.address.resource).block
             before, after = (unmark_deep(side)[0] for side in (change.before, change.after))
@@ -29,6 +32,9 @@ class Overwrites:
             if paths and all(may_equal(part_at(before, path), part_at(after, path)) for path in paths):
                 by_name = self._index[change.provider].setdefault(paths, defaultdict(list))
                 by_name[_name(before, paths)].append(change.address)
+                id = (plain_id(before) or "").casefold().split("/")
+                if len(given := _path_parts(before).intersection(id)) > 1:
+                    self._paths[change.provider, id[-1]].append((change.address, given))
 
     def by(self, write: Change, wanted: Value) -> Iterator[Instance]:
         """Those whose name is in `wanted`, and is new to the written object."""
@@ -36,11 +42,22 @@ class Overwrites:
             name = _name(wanted, paths)
             if name != _name(write.before, paths):
                 yield from (other for other in by_name.get(name, ()) if _may_share(write.address, other, name))
+        new, old = (_path_parts(side) if self._paths else set() for side in (wanted, write.before))
+        for part in sorted(new):
+            for other, given in self._paths.get((write.provider, part), ()):
+                if kind_of(other) != kind_of(write.address) and given <= new and not given <= old:
+                    yield other
 
 
 def _name(value: Value, paths: Iterable[Path]) -> _Name:
     texts = (unmark_deep(part_at(value, path))[0] for path in paths)
     return tuple([text.casefold() if isinstance(text, str) else "" for text in texts])
+
+
+def _path_parts(value: Value) -> set[str]:
+    arguments = parts(unmark_deep(value)[0]) or {}
+    texts = (text for name, text in arguments.items() if name != "id" and isinstance(text, str))
+    return {part for text in texts for part in text.casefold().split("/") if part}
 
 
 def _may_share(one: Instance, other: Instance, name: _Name) -> bool:

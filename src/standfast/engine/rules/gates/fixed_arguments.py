@@ -1,7 +1,7 @@
 """The arguments that a gate never updates, though the provider offers to.
 
-A new name may be a new owner's, and a rename may be refused where a create is not. A credential, such as a certificate,
-stays as it was issued whatever its update says, and no read shows that.
+A new name may be a new owner's, and a rename may be refused where a create is not. Nothing would show that an update
+did not take on a credential, such as a certificate, or on an object whose read is disabled.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from standfast.addresses import ProviderConfig
 from standfast.engine.phase import Phase
 from standfast.engine.rules.children import is_local
 from standfast.engine.rules.naming import naming_of
+from standfast.engine.rules.reach import is_never_read
 from standfast.engine.rules.type_words import issues_credentials
 from standfast.language.values.model import Null, Value, is_known
 from standfast.language.values.paths import Path, path_text
@@ -28,10 +29,12 @@ class FixedArguments:
         self._reasons: dict[Path, str] = {}
         if not client.block or client.block.prevent_destroy:
             return
-        if issues_credentials(client.address) and not is_local(phase, provider):
+        why = "a credential stays as it was issued" if issues_credentials(client.address) else ""
+        why = "no read would show whether an update took" if is_never_read(before) else why
+        if why and not is_local(phase, provider):
             for name, attribute in client.schema.block.attributes.items():
                 if not (attribute.computed and isinstance(part_at(configured, (name,)), Null)):
-                    self._reasons[name,] = "a credential stays as it was issued"
+                    self._reasons[name,] = why
         names = naming_of(client.schema.block, before).names
         for path in [("name",)] if ("name",) in names else names:
             self._reasons[path] = "a new name may be a new owner's"

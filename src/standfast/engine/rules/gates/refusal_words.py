@@ -21,7 +21,10 @@ _CHANGE = (
 )
 _DENIAL = "can ?not|can't|(?:may|must) not|not (?:allowed|permitted|possible|support)|forbidden|prohibited|unsupported"
 _ALWAYS = re.compile(r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain|previous value)\b")
-_START_OVER = re.compile(r"\bonly\b.*\bcreat(?:ion|ed)\b|\bdelete (?:it|them) (?:before|first)|\bmust be re-?created")
+_START_OVER = re.compile(
+    rf"\bonly\b.*\b(?:creat(?:ion|ed)\b|can be (?:{_CHANGE}))|\bdelete (?:it|them) (?:before|first)|"
+    r"\bmust be re-?created"
+)
 # The old object takes a write only with its version, or has a field that another writer owns. No retry changes that.
 _OTHER_WRITER = re.compile(r"\bcheck-and-set\b|\bfield manager conflict")
 _PASSING = re.compile(r"\b(?:try again|retry|while|in progress|currently|temporar|timed? ?out|pending|busy)")
