@@ -231,9 +231,12 @@ def protected(name):
     return sized("it", "named", lifecycle="prevent_destroy = true").replace('name = "it"', f'name = "{name}"')
 
 
-@pytest.mark.parametrize(("mount", "refused"), [("shop", True), ("other", False)])
-def test_another_type_may_spread_the_path_over_its_arguments(mount, refused):
-    kept, added = protected("shop/app/key"), thing("loose", "new", label=f'"{mount}"', note='"app/key"')
+@pytest.mark.parametrize(
+    ("mount", "name", "refused"), [("shop", "app/key", True), ("other", "app/key", False), ("shop/app/key", "x", False)]
+)
+def test_another_type_may_spread_the_path_over_its_arguments(mount, name, refused):
+    kept = protected("shop/app/key")
+    added = f'resource "fake_loose" "new" {{\n label = "{mount}"\n name = "{name}"\n}}\n'
     assert errors(started(site("a1", kept)).plan(site("a2", kept + added))) == REFUSED * refused
 
 

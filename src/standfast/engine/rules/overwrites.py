@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from standfast.addresses import Instance, ProviderConfig
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Change
+from standfast.engine.rules.children import configurable
 from standfast.engine.rules.naming import kind_of, naming_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.language.values.paths import Path
-from standfast.providers.lifecycle.difference import may_equal, part_at, parts
+from standfast.providers.lifecycle.difference import may_equal, part_at
 from standfast.providers.lifecycle.resource_object import plain_id
 
 _Name = tuple[str, ...]
@@ -33,7 +34,7 @@ class Overwrites:
                 by_name = self._index[change.provider].setdefault(paths, defaultdict(list))
                 by_name[_name(before, paths)].append(change.address)
                 id = (plain_id(before) or "").casefold().split("/")
-                if len(given := _path_parts(before).intersection(id)) > 1:
+                if len(given := _path_parts(configurable(phase, change, before)).intersection(id)) > 1:
                     self._paths[change.provider, id[-1]].append((change.address, given))
 
     def by(self, write: Change, wanted: Value) -> Iterator[Instance]:
@@ -42,11 +43,13 @@ class Overwrites:
             name = _name(wanted, paths)
             if name != _name(write.before, paths):
                 yield from (other for other in by_name.get(name, ()) if _may_share(write.address, other, name))
-        new, old = (_path_parts(side) if self._paths else set() for side in (wanted, write.before))
-        for part in sorted(new):
-            for other, given in self._paths.get((write.provider, part), ()):
-                if kind_of(other) != kind_of(write.address) and given <= new and not given <= old:
-                    yield other
+        if self._paths:
+            sides = (unmark_deep(side)[0] for side in (wanted, write.before))
+            new, old = (_path_parts(side if isinstance(side, dict) else {}) for side in sides)
+            for text in _name(wanted, [("name",), ("path",)]):
+                for other, given in self._paths.get((write.provider, text.rpartition("/")[2]), ()):
+                    if kind_of(other) != kind_of(write.address) and given <= new and not given <= old:
+                        yield other
 
 
 def _name(value: Value, paths: Iterable[Path]) -> _Name:
@@ -54,8 +57,7 @@ def _name(value: Value, paths: Iterable[Path]) -> _Name:
     return tuple([text.casefold() if isinstance(text, str) else "" for text in texts])
 
 
-def _path_parts(value: Value) -> set[str]:
-    arguments = parts(unmark_deep(value)[0]) or {}
+def _path_parts(arguments: Mapping[str, Value]) -> set[str]:
     texts = (text for name, text in arguments.items() if name != "id" and isinstance(text, str))
     return {part for text in texts for part in text.casefold().split("/") if part}
 

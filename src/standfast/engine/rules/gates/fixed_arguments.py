@@ -32,8 +32,10 @@ class FixedArguments:
         why = "a credential stays as it was issued" if issues_credentials(client.address) else ""
         why = "no read would show whether an update took" if is_never_read(before) else why
         if why and not is_local(phase, provider):
-            for name, attribute in client.schema.block.attributes.items():
-                if not (attribute.computed and isinstance(part_at(configured, (name,)), Null)):
+            schema = client.schema.block
+            for name in schema.type.attributes:
+                is_computed = name in schema.attributes and schema.attributes[name].computed
+                if not (is_computed and isinstance(part_at(configured, (name,)), Null)):
                     self._reasons[name,] = why
         names = naming_of(client.schema.block, before).names
         for path in [("name",)] if ("name",) in names else names:
