@@ -344,3 +344,11 @@ def test_an_object_whose_read_is_disabled_is_not_updated_either(unread):
     client = Mock(schema=ResourceSchema(schema), block=Mock(prevent_destroy=False), address=at("fake_loose.it"))
     old, new = (ObjectValue(disable_read=unread, note=note) for note in "ab")
     assert bool(FixedArguments(Mock(), Mock(), client, old, new).why_replaced(new)) == unread
+
+
+@pytest.mark.parametrize(("now", "found"), [("two", "what was written under its former field_manager"), ("one", "")])
+def test_another_field_manager_cannot_remove_what_the_first_wrote(now, found):
+    block = Mock(ignore_changes=[], ignore_all_changes=False, prevent_destroy=False)
+    client = Mock(schema=ResourceSchema(BlockSchema({"field_manager": TEXT})), block=block)
+    prior, new = ResourceObject(ObjectValue(field_manager="one")), ObjectValue(field_manager=now)
+    assert leftover(Mock(), Mock(applied=""), client, configured=new, prior=prior, kept=new, new=new) == found

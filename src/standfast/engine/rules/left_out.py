@@ -18,7 +18,7 @@ from standfast.language.values.json_codec import to_data
 from standfast.language.values.model import NULL, Null, Value, is_known
 from standfast.language.values.paths import MapKey, Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
-from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at, parts, scalars
+from standfast.providers.lifecycle.difference import is_empty, leaves, may_equal, overlaps, part_at, parts, scalars
 from standfast.providers.lifecycle.resource_object import ResourceObject
 from standfast.state.model import StoredObject
 
@@ -44,6 +44,8 @@ def leftover(
         return f"the {name} of the block that had that place in the list"
     if name := copied(client, **values):
         return f"its {name}, which seems to be a copy of a value that is edited"
+    if name := _new_manager(client, prior.value, kept):
+        return f"what was written under its former {name}"
     if on_suspicion and _ignored(client) is not None:
         for name in may_be_left_out_inside(stored, client, **values):
             if is_known(part_at(configured, (name,))):
@@ -133,6 +135,13 @@ def _loses_a_key(client: ResourceClient, prior: ResourceObject, kept: Value) -> 
             if dropped and not were_added(prior.echoes, name, part_at(prior.value, (name,)), dropped):
                 return name
     return None
+
+
+def _new_manager(client: ResourceClient, before: Value, kept: Value) -> str | None:
+    """An API that tracks who manages each field lets an update remove only the fields of the manager that it names."""
+    names = (name for name in client.schema.block.type.attributes if name.endswith("field_manager"))
+    changing = (name for name in names if not may_equal(part_at(before, (name,)), part_at(kept, (name,))))
+    return None if _ignored(client) is None else next(changing, None)
 
 
 def _set_keys(document: Mapping[str, Value]) -> set[str]:
