@@ -10,10 +10,11 @@ from standfast.addresses import parse_instance as at
 from standfast.engine.last_applied import LastApplied, argument_hashes
 from standfast.engine.rules.gates.fixed_arguments import FixedArguments
 from standfast.engine.rules.left_out import copied, inherited, left_out, leftover, may_be_left_out_inside
+from standfast.engine.rules.merged_updates import left_by_the_api, with_fewer_blocks
 from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
-from standfast.language.values.model import Null, ObjectValue
+from standfast.language.values.model import NULL, Null, ObjectValue, Unknown
 from standfast.language.values.types import BOOL, STRING, CollectionType
 from standfast.providers.lifecycle.client import Arguments
 from standfast.providers.lifecycle.resource_object import ResourceObject
@@ -352,3 +353,18 @@ def test_another_field_manager_cannot_remove_what_the_first_wrote(now, found):
     client = Mock(schema=ResourceSchema(BlockSchema({"field_manager": TEXT})), block=block)
     prior, new = ResourceObject(ObjectValue(field_manager="one")), ObjectValue(field_manager=now)
     assert leftover(Mock(), Mock(applied=""), client, configured=new, prior=prior, kept=new, new=new) == found
+
+
+@pytest.mark.parametrize(("now", "left"), [(NULL, True), ("", True), ("another", False), (Unknown(STRING), False)])
+def test_a_secret_that_is_taken_out_may_stay(now, left):
+    schema = BlockSchema({"password": AttributeSchema(STRING, optional=True, sensitive=True)})
+    prior = ResourceObject(ObjectValue(password="secret"))
+    assert bool(left_by_the_api(Mock(schema=ResourceSchema(schema)), prior, ObjectValue(password=now), ())) == left
+
+
+@pytest.mark.parametrize(("stored", "now", "found"), [("ab", "a", ["spec"]), ("ab", "ax", []), ("a", "a", [])])
+def test_a_block_that_the_edit_takes_out_may_stay(stored, now, found):
+    stored, read, now = ([{"role": it} for it in each] for each in (stored, "ab", now))
+    _, client, values = in_blocks({"role": TEXT}, [], read, stored, now)
+    prior = ResourceObject(values["before"], previous=values["configured"])
+    assert list(with_fewer_blocks(client, prior, values["kept"])) == found

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, islice, takewhile
+from collections.abc import Iterator, Sequence
+from itertools import chain, combinations, islice, takewhile
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
 from standfast.engine.phase import Phase
 from standfast.engine.rules.children import is_local
-from standfast.engine.rules.echoes.records import were_added
-from standfast.engine.rules.likeness import document
+from standfast.engine.rules.merged_updates import left_by_the_api, with_fewer_blocks
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
@@ -18,7 +17,7 @@ from standfast.language.values.json_codec import to_data
 from standfast.language.values.model import NULL, Null, Value, is_known
 from standfast.language.values.paths import MapKey, Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
-from standfast.providers.lifecycle.difference import is_empty, leaves, may_equal, overlaps, part_at, parts, scalars
+from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at, parts, scalars
 from standfast.providers.lifecycle.resource_object import ResourceObject
 from standfast.state.model import StoredObject
 
@@ -44,14 +43,16 @@ def leftover(
         return f"the {name} of the block that had that place in the list"
     if name := copied(client, **values):
         return f"its {name}, which seems to be a copy of a value that is edited"
-    if name := _new_manager(client, prior.value, kept):
-        return f"what was written under its former {name}"
-    if on_suspicion and _ignored(client) is not None:
-        for name in may_be_left_out_inside(stored, client, **values):
+    ignored = _ignored(client)
+    if ignored is None or is_local(phase, stored.provider):
+        return ""
+    if what := left_by_the_api(client, prior, kept, ignored):
+        return what
+    if on_suspicion:
+        blocks = chain(may_be_left_out_inside(stored, client, **values), with_fewer_blocks(client, prior, kept))
+        for name in blocks:
             if is_known(part_at(configured, (name,))):
                 return f"what the edit may have taken out of its {name}"
-    if not is_local(phase, stored.provider) and (name := _loses_a_key(client, prior, kept)):
-        return f"a key that is no longer in its {name}"
     return ""
 
 
@@ -120,32 +121,6 @@ def copied(client: ResourceClient, *, configured: Value, before: Value, kept: Va
                 if is_unset and _lingers(path, before, kept, new):
                     return path_text(path)
     return None
-
-
-def _loses_a_key(client: ResourceClient, prior: ResourceObject, kept: Value) -> str | None:
-    """An argument whose document drops a key, which an API that merges updates keeps. Drift does not count."""
-    if (ignored := _ignored(client)) is None:
-        return None
-    for name in sorted(client.schema.block.attributes):
-        old, new = (document(part_at(side, (name,))) for side in (prior.value, kept))
-        if isinstance(old, dict) and isinstance(new, dict) and (name,) not in ignored:
-            stored = document(part_at(prior.previous or prior.value, (name,)))
-            keys = _set_keys(old) - _set_keys(new)
-            dropped = [(key,) for key in keys if not isinstance(stored, dict) or key in stored]
-            if dropped and not were_added(prior.echoes, name, part_at(prior.value, (name,)), dropped):
-                return name
-    return None
-
-
-def _new_manager(client: ResourceClient, before: Value, kept: Value) -> str | None:
-    """An API that tracks who manages each field lets an update remove only the fields of the manager that it names."""
-    names = (name for name in client.schema.block.type.attributes if name.endswith("field_manager"))
-    changing = (name for name in names if not may_equal(part_at(before, (name,)), part_at(kept, (name,))))
-    return None if _ignored(client) is None else next(changing, None)
-
-
-def _set_keys(document: Mapping[str, Value]) -> set[str]:
-    return {key for key, value in document.items() if not isinstance(value, Null)}
 
 
 def _ignored(client: ResourceClient) -> Sequence[Path] | None:
