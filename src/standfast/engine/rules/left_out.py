@@ -14,7 +14,7 @@ from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
 from standfast.language.values.json_codec import to_data
-from standfast.language.values.model import NULL, Null, Value, is_known
+from standfast.language.values.model import NULL, MapValue, Null, Value, is_known
 from standfast.language.values.paths import MapKey, Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
 from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at, parts, scalars
@@ -159,7 +159,7 @@ def _omitted(schema: BlockSchema, name: str, wanted: Value) -> list[Path]:
     """The arguments and blocks that a block could have."""
 
     def unset(value: Value, path: Path) -> Iterator[Path]:
-        for step, part in (parts(value) or {}).items():
+        for step, part in () if isinstance(value, MapValue) else (parts(value) or {}).items():
             yield from [(*path, step)] if _is_blank(part) else unset(part, (*path, step))
 
     found = ((path, attribute_at(schema, path)) for path in unset(wanted, (name,)))

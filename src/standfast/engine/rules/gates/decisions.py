@@ -181,7 +181,7 @@ class Decisions:
         return await assess(client, current, arguments, self._apply.plan.options.rules)
 
     async def _keeps_a_dropped_value(self, client: ResourceClient, kept: Assessment, arguments: Arguments) -> bool:
-        """An argument that was unknown may have come out as null, or as a document that drops a key."""
+        """The plan could not tell this of arguments that were unknown."""
         phase, stored = self._apply.phase, self._apply.recorder.state.objects[client.address]
         values = {"configured": arguments.value, "kept": kept.attempt.planned.value}
         lingering = partial(leftover, phase, stored, client, prior=kept.prior, on_suspicion=True, **values)
