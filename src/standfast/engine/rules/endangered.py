@@ -124,16 +124,19 @@ class Endangered:
 
     def _lost_unnamed(self, parent: Instance) -> Iterator[Instance]:
         """Those that its delete may reach, though they hold none of its names."""
-        phase, going, folded = self._phase, self._changes[parent], self._folded
+        phase, going = self._phase, self._changes[parent]
         for address, block in self._blocks.items():
             change = self._changes[address]
             on_servers = not any(is_local(phase, it.provider) for it in (change, going))
             related = on_servers and change.provider.provider == going.provider.provider
             scripted = change.gate and has_script(block) and may_undo_work(phase, going)
-            in_reach = related and _may_take(folded(parent), folded(address))
-            in_reach = in_reach or (related and self._holds_what_was_made_for(going, change))
+            in_reach = related and self._may_reach(going, change)
             if in_reach or ((on_servers or scripted) and self._depends_on(address, parent)):
                 yield address
+
+    def _may_reach(self, going: Change, other: Change) -> bool:
+        is_near = _may_take(self._folded(going.address), self._folded(other.address))
+        return is_near or self._holds_what_was_made_for(going, other)
 
     def _holds_what_was_made_for(self, going: Change, other: Change) -> bool:
         """A data source may have found it, such as an accessor, and then nothing else ties the two."""

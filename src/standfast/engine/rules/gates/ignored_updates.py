@@ -20,13 +20,15 @@ def ignored_edit(write: Write, stored: StoredObject, notes: Iterable[Note]) -> N
     A difference that was there before the edit may be one that a new object has too.
     """
     assert write.before
+    if not (unconverged := [note for note in notes if note.kind == "unconverged"]):
+        return None
     then = hashes_in(LastApplied.of(stored).arguments)
     now = hashes_in(argument_hashes(write.client.schema.block, write.arguments))
     pairs = {name: (then.get(name), hashed) for name, hashed in now.items()} if then else {}
     edited = {name for name, pair in pairs.items() if pair[0] != pair[1] and UNHASHED not in pair}
     known = [record.path for record in read_records(write.before.echoes).records]
-    for note in notes:
-        if note.kind == "unconverged" and note.path[0] in edited and not overlaps(note.path, known):
+    for note in unconverged:
+        if note.path[0] in edited and not overlaps(note.path, known):
             old, answer, wanted = (
                 part_at(value, note.path) for value in (write.before.value, write.result.value, write.planned)
             )
