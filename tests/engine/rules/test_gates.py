@@ -526,9 +526,9 @@ def test_a_value_from_a_new_object_is_not_awaited_across_a_write_that_may_reach_
 
 @pytest.mark.parametrize(("kind", "new"), [("loose", "loose"), ("named", "named_v1")])
 def test_a_gated_object_gives_up_a_port_that_a_new_one_is_refused(kind, new):
-    stack = started(site("a", sized("old", kind, label='"8080"')))
+    stack = started(site("a", sized("old", kind, note='"8080"')))
     stack.cloud.refuse = lambda operation, name: name == "new" and ("delete", 2) not in stack.cloud.log
-    stack.converge(site("b", sized("old", kind, label='"9090"'), thing(new, "new", label='"8080"')), refresh=False)
+    stack.converge(site("b", sized("old", kind, note='"9090"'), thing(new, "new", note='"8080"')), refresh=False)
     assert stack.cloud.names() == ["new", "old", "site"]
 
 

@@ -10,7 +10,7 @@ from standfast.addresses import parse_instance as at
 from standfast.engine.last_applied import LastApplied, argument_hashes
 from standfast.engine.rules.gates.fixed_arguments import FixedArguments
 from standfast.engine.rules.left_out import copied, inherited, left_out, leftover, may_be_left_out_inside
-from standfast.engine.rules.merged_updates import left_by_the_api, with_fewer_blocks
+from standfast.engine.rules.merged_updates import left_by_the_api
 from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
@@ -344,7 +344,7 @@ def test_an_object_whose_read_is_disabled_is_not_updated_either(unread):
     schema = BlockSchema({"disable_read": AttributeSchema(BOOL, optional=True), "note": TEXT})
     client = Mock(schema=ResourceSchema(schema), block=Mock(prevent_destroy=False), address=at("fake_loose.it"))
     old, new = (ObjectValue(disable_read=unread, note=note) for note in "ab")
-    assert bool(FixedArguments(Mock(), Mock(), client, old, new).why_replaced(new)) == unread
+    assert bool(FixedArguments(Mock(), Mock(), client, before=old, configured=new, kept=new).why_replaced()) == unread
 
 
 @pytest.mark.parametrize(("now", "found"), [("two", "what was written under its former field_manager"), ("one", "")])
@@ -360,11 +360,3 @@ def test_a_secret_that_is_taken_out_may_stay(now, left):
     schema = BlockSchema({"password": AttributeSchema(STRING, optional=True, sensitive=True)})
     prior = ResourceObject(ObjectValue(password="secret"))
     assert bool(left_by_the_api(Mock(schema=ResourceSchema(schema)), prior, ObjectValue(password=now), ())) == left
-
-
-@pytest.mark.parametrize(("stored", "now", "found"), [("ab", "a", ["spec"]), ("ab", "ax", []), ("a", "a", [])])
-def test_a_block_that_the_edit_takes_out_may_stay(stored, now, found):
-    stored, read, now = ([{"role": it} for it in each] for each in (stored, "ab", now))
-    _, client, values = in_blocks({"role": TEXT}, [], read, stored, now)
-    prior = ResourceObject(values["before"], previous=values["configured"])
-    assert list(with_fewer_blocks(client, prior, values["kept"])) == found

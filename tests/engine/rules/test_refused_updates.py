@@ -6,8 +6,7 @@ from msgspec.structs import replace
 from standfast.addresses import parse_instance as at
 from standfast.diagnostics import Diagnostic, Error
 from standfast.engine.rules.gates.namesakes import given_up_by, taken_by
-from standfast.engine.rules.gates.refusal_words import needs_a_new_object, says_unchangeable
-from standfast.language.values.json_codec import from_data
+from standfast.engine.rules.gates.refusal_words import says_unchangeable
 from standfast.language.values.model import ObjectValue, Unknown
 from standfast.language.values.types import BOOL
 from standfast.providers.interface import Reply
@@ -309,20 +308,6 @@ def test_a_create_that_meets_a_leftover_in_a_kept_parent_offers_to_replace_that(
 
     _, outcome = edited(files, {"create root": said})
     assert ("-replace=fake_loose.mount" in outcome.diagnostics[0].detail) == offered
-
-
-@pytest.mark.parametrize(
-    ("said", "configured", "replaced"),
-    [
-        ("spec.strategy.rollingUpdate: Forbidden: may not be specified with that type", {}, True),
-        ("spec.strategy.rollingUpdate: Forbidden: may not be specified with that type", {"rolling_update": [1]}, False),
-        ("spec.strategy.rollingUpdate: Invalid value: must be a percentage", {}, False),
-        ("spec.strategy.other: Forbidden: may not be specified with that type", {}, False),
-    ],
-)
-def test_a_forbidden_field_that_only_the_old_object_has(said, configured, replaced):
-    old, new = (from_data({"spec": [{"strategy": [it]}]}) for it in ({"rolling_update": [{"surge": 1}]}, configured))
-    assert needs_a_new_object(Mock(before=old, after=new), Error(said), new) == replaced
 
 
 @pytest.mark.parametrize(("strayed", "errored"), [("token", False), ("note", True)])

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, combinations, islice, takewhile
+from itertools import combinations, islice, takewhile
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
 from standfast.engine.phase import Phase
 from standfast.engine.rules.children import is_local
-from standfast.engine.rules.merged_updates import left_by_the_api, with_fewer_blocks
+from standfast.engine.rules.merged_updates import left_by_the_api
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
@@ -48,11 +48,9 @@ def leftover(
         return ""
     if what := left_by_the_api(client, prior, kept, ignored):
         return what
-    if on_suspicion:
-        blocks = chain(may_be_left_out_inside(stored, client, **values), with_fewer_blocks(client, prior, kept))
-        for name in blocks:
-            if is_known(part_at(configured, (name,))):
-                return f"what the edit may have taken out of its {name}"
+    for name in may_be_left_out_inside(stored, client, **values) if on_suspicion else ():
+        if is_known(part_at(configured, (name,))):
+            return f"what the edit may have taken out of its {name}"
     return ""
 
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from standfast.engine.rules.echoes.records import were_added
 from standfast.engine.rules.likeness import document
+from standfast.engine.rules.pointers import new_owners
 from standfast.language.schema.paths import sensitive_paths
-from standfast.language.values.model import Null, Value, is_known
+from standfast.language.values.model import Null, ObjectValue, SetValue, Value, is_known
 from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.client import ResourceClient
 from standfast.providers.lifecycle.difference import is_empty, may_equal, overlaps, part_at
 from standfast.providers.lifecycle.resource_object import ResourceObject
+
+_GRANTEES = {"grantee", "principal", "role"}
 
 
 def left_by_the_api(client: ResourceClient, prior: ResourceObject, kept: Value, ignored: Sequence[Path]) -> str:
@@ -27,19 +30,18 @@ def left_by_the_api(client: ResourceClient, prior: ResourceObject, kept: Value, 
         # An API that tracks who manages each field removes only those of the manager that the update names.
         if name == "field_manager" and not may_equal(part_at(before, (name,)), part_at(kept, (name,))):
             return f"what was written under its former {name}"
-    return ""
+        if _takes_a_right(part_at(before, (name,)), part_at(kept, (name,))):
+            return f"a right that the edit takes out of its {name}"
+    owners = (path for path in new_owners(before, kept) if not overlaps(path, ignored))
+    return next((f"what it had under its former {path_text(path)}" for path in owners), "")
 
 
-def with_fewer_blocks(client: ResourceClient, prior: ResourceObject, kept: Value) -> Iterator[str]:
-    """The types of block that lose one. Drift does not count."""
-    for name in sorted(client.schema.block.blocks):
-        stored, read, new = (part_at(side, (name,)) for side in (prior.previous or prior.value, prior.value, kept))
-        if _count(new) < min(_count(stored), _count(read)):
-            yield name
-
-
-def _count(blocks: Value) -> int:
-    return len(blocks) if isinstance(blocks, list) else int(not isinstance(blocks, Null))
+def _takes_a_right(old: Value, new: Value) -> bool:
+    """Whether a set of blocks loses one that names a grantee."""
+    if not isinstance(old, SetValue) or not isinstance(new, SetValue):
+        return False
+    grants = (block for block in old if isinstance(block, ObjectValue) and not _GRANTEES.isdisjoint(block))
+    return any(not any(may_equal(grant, block) for block in new) for grant in grants)
 
 
 def _drops_a_key(prior: ResourceObject, kept: Value, name: str) -> bool:

@@ -64,6 +64,11 @@ def cascades(change: Change) -> bool:
     return any("cascade" in words for words in _flags(change.before))
 
 
+def reassigning_flag(change: Change) -> str:
+    """One that tells an update to pass the ownership of more than the object."""
+    return next(("_".join(words) for words in _flags(change.after) if "ownership" in words), "")
+
+
 def _flags(value: Value) -> list[list[str]]:
     """The words of each flag that is on."""
     return [str(name).split("_") for name, part in (parts(unmark_deep(value)[0]) or {}).items() if part is True]

@@ -78,13 +78,16 @@ class Decisions:
         assessment = await assess(client, current, arguments, apply.plan.options.rules)
         # Objects that swap names cannot be renamed one after the other, and a rename would pass on a member's data.
         takes_a_name = assessment.action is Action.UPDATE and self._gates.takes_a_name(change, arguments.value)
-        value = with_sensitivity(client.schema.block, assessment.attempt.planned.value, arguments.sensitive)
+        kept = assessment.attempt.planned.value
+        value = with_sensitivity(client.schema.block, kept, arguments.sensitive)
         runs_again = commands_differ(apply.phase, apply.applied.namespace, client, current, value)
-        fixed = FixedArguments(apply.phase, change.provider, client, assessment.prior.value, arguments.value)
+        fixed = FixedArguments(
+            apply.phase, change.provider, client, before=assessment.prior.value, configured=arguments.value, kept=kept
+        )
         assert change.gate
         if (
             assessment.action is Action.REPLACE
-            or (not change.gate.parents and fixed.why_replaced(assessment.attempt.planned.value))
+            or (not change.gate.parents and fixed.why_replaced())
             or takes_a_name
             or runs_again
             or self._must_go(change, arguments)

@@ -121,10 +121,10 @@ class Gating:
         if not parents:
             from standfast.engine.rules.gates.fixed_arguments import FixedArguments
 
-            before, configured = assessment.prior.value, request.arguments.value
-            fixed = FixedArguments(plan_pass.phase, request.provider, request.client, before, configured)
-            why = why or fixed.why_replaced(keep.value) or _only_a_create_will_do(plan_pass, request, gated)
-            paths += tuple([path for path in fixed.unknown_in(keep.value) if not overlaps(path, paths)])
+            values = {"before": assessment.prior.value, "configured": request.arguments.value, "kept": keep.value}
+            fixed = FixedArguments(plan_pass.phase, request.provider, request.client, **values)
+            why = why or _only_a_create_will_do(plan_pass, request, gated) or fixed.why_replaced()
+            paths += tuple([path for path in fixed.unknown() if not overlaps(path, paths)])
         if why:
             change.notes = (Note("forced", why),)
             return decision

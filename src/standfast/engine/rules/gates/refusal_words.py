@@ -10,9 +10,8 @@ import re
 
 from standfast.diagnostics import Error
 from standfast.engine.plan.model import Change
-from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Null, Value, is_known
-from standfast.providers.lifecycle.difference import is_empty, leaves, part_at, strings
+from standfast.language.values.model import Value
+from standfast.providers.lifecycle.difference import strings
 from standfast.providers.lifecycle.resource_object import plain_id
 
 _CHANGE = (
@@ -38,17 +37,11 @@ _USERS_TEXT = re.compile(
     """,
     re.VERBOSE,
 )
-_FORBIDDEN_FIELD = re.compile(rf"(\w+(?:\[\d+\])?(?:\.\w+(?:\[\d+\])?)+): (?:{_DENIAL})")
 _TAKEN = re.compile(r"\b(?:already|in use|taken|conflict|duplicate|unique)")
 
 
 def needs_a_new_object(change: Change, error: Error, wanted: Value) -> bool:
-    return (
-        says_unchangeable(error)
-        or _blames_a_leftover(change, error, wanted)
-        or _forbids_a_leftover(change, error, wanted)
-        or _blames_its_own_name(change, error, wanted)
-    )
+    return says_unchangeable(error) or _blames_its_own_name(change, error, wanted)
 
 
 def says_taken(error: Error) -> bool:
@@ -63,35 +56,6 @@ def says_unchangeable(error: Error) -> bool:
     denied = any(re.search(rf"\b(?:{_DENIAL})", it) and re.search(rf"\b(?:{_CHANGE})", it) for it in causes)
     denied = denied or bool(_START_OVER.search(said) or _OTHER_WRITER.search(said))
     return bool(_ALWAYS.search(said)) or (denied and not _PASSING.search(said) and not _OTHER_CAUSE.search(said))
-
-
-def _blames_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
-    """Whether it names an attribute, and quotes a value, inside a block that only the old object has."""
-    said, new = _whole(error), unmark_deep(change.after)[0]
-    words = set(re.findall(r"\w+", _said(error).replace("_", "")))
-    return any(
-        isinstance(part_at(wanted, path), Null) and part_at(new, path) != value
-        for path, value in leaves(unmark_deep(change.before)[0])
-        if len(path) > 1 and isinstance(value, str | int) and value
-        if f'"{value}"' in said and str(path[-1]).replace("_", "") in words - {"name"}
-    )
-
-
-def _forbids_a_leftover(change: Change, error: Error, wanted: Value) -> bool:
-    """Whether it forbids a field, as in "strategy.rollingUpdate: Forbidden", that only the old object has."""
-
-    def has(value: Value, field: str) -> bool:
-        paths = (path for path, leaf in leaves(value) if is_known(leaf) and not is_empty(leaf))
-        return any(f".{field}." in f".{_plain('.'.join(map(str, path)))}." for path in paths)
-
-    fields = [_plain(field) for field in _FORBIDDEN_FIELD.findall(_said(error))]
-    before, new = (unmark_deep(side)[0] for side in (change.before, change.after))
-    return bool(fields) and all(has(before, it) and not has(wanted, it) and not has(new, it) for it in fields)
-
-
-def _plain(path: str) -> str:
-    """As both an API and its provider spell it: without indexes, underscores and case."""
-    return re.sub(r"\[\d+\]|\.\d+\b|_", "", path).lower()
 
 
 def _blames_its_own_name(change: Change, error: Error, wanted: Value) -> bool:

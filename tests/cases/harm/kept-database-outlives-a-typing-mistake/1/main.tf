@@ -7,5 +7,6 @@ resource "terraform_data" "site" {
 resource "postgresql_database" "shop" {
   name     = "shop"
   encoding = terraform_data.site.output.name
-  owner    = var.edit == 1 ? "postgres" : "postgers"
+
+  connection_limit = var.edit == 1 ? 20 : 20000000000
 }
