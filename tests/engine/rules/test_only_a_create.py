@@ -360,3 +360,13 @@ def test_a_secret_that_is_taken_out_may_stay(now, left):
     schema = BlockSchema({"password": AttributeSchema(STRING, optional=True, sensitive=True)})
     prior = ResourceObject(ObjectValue(password="secret"))
     assert bool(left_by_the_api(Mock(schema=ResourceSchema(schema)), prior, ObjectValue(password=now), ())) == left
+
+
+def test_a_shift_also_asks_where_terraform_destroys_the_object_and_renames_another():
+    def tenants(names, keys):
+        body = f"count = {len(names)}\n name = {json.dumps(names)}[count.index]\n note = jsonencode({{ {keys} }})"
+        return f'resource "fake_tenant" "user" {{\n {body}\n}}\n'
+
+    plan = started(tenants(["ann", "bob"], "ttl = 1, admin = true")).plan(tenants(["bob"], "ttl = 1"))
+    assert errors(plan) == ["An edit has two readings"]
+    assert "fake_tenant.user[1] may keep a key" in plan.diagnostics[0].detail

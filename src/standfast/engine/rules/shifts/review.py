@@ -71,11 +71,13 @@ def _keeps_a_dropped_value(trial: Trial, original: Instance) -> str:
     place = trial.place(original)
     if not place or not place.current or place.is_surely_destroyed:
         return ""
-    new = trial.first.changes.get(place.address)
-    if not new or new.action not in (Action.CREATE, Action.REPLACE):
+    there, unmoved = trial.first.changes.get(place.address), trial.first.places.get(original)
+    new = there.after if there and there.action in (Action.CREATE, Action.REPLACE) else None
+    if new is None and not (unmoved and unmoved.is_destroyed):
         return ""
     stored, change = trial.last.inventory.state.objects[place.address], place.change
-    before, kept, fresh = (unmark_deep(value)[0] for value in (change.before, change.expected, new.after))
+    before, kept = (unmark_deep(value)[0] for value in (change.before, change.expected))
+    fresh = kept if new is None else unmark_deep(new)[0]
     prior, configured = replace(place.current, value=before), place.configured(())
     what = leftover(trial.last.phase, stored, place.client, configured=configured, prior=prior, kept=kept, new=fresh)
     return what and f"{original} may keep {what}"
