@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from standfast.addresses import parse_instance as at
 from standfast.engine.last_applied import LastApplied, argument_hashes
 from standfast.engine.rules.gates.fixed_arguments import FixedArguments
-from standfast.engine.rules.left_out import copied, inherited, left_out, leftover, may_be_left_out_inside
-from standfast.engine.rules.merged_updates import left_by_the_api
+from standfast.engine.rules.left_out import left_out, leftover, may_be_left_out_inside
 from standfast.engine.rules.vanished.announcing import namesakes
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
-from standfast.language.values.model import NULL, Null, ObjectValue, Unknown
+from standfast.language.values.model import Null, ObjectValue
 from standfast.language.values.types import BOOL, STRING, CollectionType
 from standfast.providers.lifecycle.client import Arguments
 from standfast.providers.lifecycle.resource_object import ResourceObject
@@ -166,7 +165,7 @@ def test_an_object_that_does_not_move_to_a_new_type_frees_its_name_first(lingeri
 
 
 def in_blocks(inner, then, stored, now, kept):
-    """What `left_out` and `inherited` take, for lists of blocks."""
+    """What `left_out` takes, for lists of blocks."""
     schema = BlockSchema({}, {"spec": Nested("list", BlockSchema(inner))})
 
     def value(blocks):
@@ -201,33 +200,6 @@ def test_a_nested_argument_is_found_though_the_edit_adds_another():
     for stored in (old | {"requests": {}}, old | {"requests": {"cpu": "1"}}):
         record, client, values = in_blocks(inner, [old], [stored], [new], [old | new])
         assert left_out(record, client, **values) == "spec[0].limits"
-
-
-@pytest.mark.parametrize(
-    ("ports", "found"),
-    [("xab", "spec[0].target"), ("b", "spec[0].target"), ("ab", None), ("abx", None), ("a", None), ("ax", None)],
-)
-def test_a_block_may_get_a_value_of_the_one_that_had_its_place(ports, found):
-    inner = {"port": TEXT, "target": AttributeSchema(STRING, optional=True, computed=True)}
-    stored, now = [{"port": it, "target": it} for it in "ab"], [{"port": it} for it in ports]
-    kept = [block | {"target": target} for block, target in zip(now, ["a", "b", None], strict=False)]
-    _, client, values = in_blocks(inner, [], stored, now, kept)
-    assert inherited(client, **values) == found
-
-
-@pytest.mark.parametrize(
-    ("target", "now", "found"),
-    [
-        ("80", {"port": "81"}, "spec[0].target"),
-        ("80", {"port": "80"}, None),
-        ("80", {"port": "81", "target": "80"}, None),
-        ("8080", {"port": "81"}, None),
-    ],
-)
-def test_a_default_that_was_copied_would_not_follow_its_source(target, now, found):
-    inner = {"port": TEXT, "target": AttributeSchema(STRING, optional=True, computed=True)}
-    _, client, values = in_blocks(inner, [], [{"port": "80", "target": target}], [now], [now | {"target": target}])
-    assert copied(client, **values) == found
 
 
 @pytest.mark.parametrize(
@@ -345,21 +317,6 @@ def test_an_object_whose_read_is_disabled_is_not_updated_either(unread):
     client = Mock(schema=ResourceSchema(schema), block=Mock(prevent_destroy=False), address=at("fake_loose.it"))
     old, new = (ObjectValue(disable_read=unread, note=note) for note in "ab")
     assert bool(FixedArguments(Mock(), Mock(), client, before=old, configured=new, kept=new).why_replaced()) == unread
-
-
-@pytest.mark.parametrize(("now", "found"), [("two", "what was written under its former field_manager"), ("one", "")])
-def test_another_field_manager_cannot_remove_what_the_first_wrote(now, found):
-    block = Mock(ignore_changes=[], ignore_all_changes=False, prevent_destroy=False)
-    client = Mock(schema=ResourceSchema(BlockSchema({"field_manager": TEXT})), block=block)
-    prior, new = ResourceObject(ObjectValue(field_manager="one")), ObjectValue(field_manager=now)
-    assert leftover(Mock(), Mock(applied=""), client, configured=new, prior=prior, kept=new, new=new) == found
-
-
-@pytest.mark.parametrize(("now", "left"), [(NULL, True), ("", True), ("another", False), (Unknown(STRING), False)])
-def test_a_secret_that_is_taken_out_may_stay(now, left):
-    schema = BlockSchema({"password": AttributeSchema(STRING, optional=True, sensitive=True)})
-    prior = ResourceObject(ObjectValue(password="secret"))
-    assert bool(left_by_the_api(Mock(schema=ResourceSchema(schema)), prior, ObjectValue(password=now), ())) == left
 
 
 def test_a_shift_also_asks_where_terraform_destroys_the_object_and_renames_another():

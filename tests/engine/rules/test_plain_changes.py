@@ -1,4 +1,4 @@
-"""A gate makes only plain changes in place, and no rule passes an object to a new owner unasked."""
+"""A gate or a shift makes only plain changes to an object that Terraform would make anew."""
 
 import json
 from unittest.mock import Mock
@@ -6,31 +6,35 @@ from unittest.mock import Mock
 import pytest
 
 from standfast.addresses import parse_instance as at
-from standfast.engine.rules.gates.plain_changes import other_than_plain
-from standfast.engine.rules.merged_updates import left_by_the_api
+from standfast.engine.rules.gates.fixed_arguments import FixedArguments
+from standfast.engine.rules.plain_changes import Update
 from standfast.language.schema.model import AttributeSchema, BlockSchema, Nested, ResourceSchema
 from standfast.language.values.json_codec import from_json
 from standfast.language.values.model import Unknown
 from standfast.language.values.paths import path_text, set_path
 from standfast.language.values.types import BOOL, NUMBER, STRING, CollectionType
-from standfast.providers.lifecycle.resource_object import ResourceObject
 from tests.engine.rules.test_gates import LETTER, site, sized, started
-from tests.support.fake_cloud import TEXT, fates
+from tests.support.fake_cloud import TEXT, errors, fates
 
 MAP = AttributeSchema(CollectionType("map", STRING), optional=True)
 COUNT = AttributeSchema(NUMBER, optional=True)
 SCHEMA = BlockSchema(
-    dict.fromkeys(["owner", "tablespace", "description", "instance_type", "flavor_name", "policy", "value"], TEXT)
+    dict.fromkeys(
+        ["owner", "tablespace", "description", "instance_type", "flavor_name", "policy", "value", "key_type"], TEXT
+    )
     | dict.fromkeys(["tags", "data"], MAP)
-    | dict.fromkeys(["limit", "group_id"], COUNT)
+    | dict.fromkeys(["limit", "group_id", "max_ttl", "default_ttl"], COUNT)
     | {
         "open": AttributeSchema(BOOL, optional=True),
         "groups": AttributeSchema(CollectionType("set", STRING), optional=True),
+        "password": AttributeSchema(STRING, optional=True, sensitive=True),
+        "secret": AttributeSchema(STRING, optional=True, write_only=True),
         "etag": AttributeSchema(STRING, computed=True),
     },
     {
         "metadata": Nested("list", BlockSchema({"labels": MAP, "annotations": MAP})),
-        "spec": Nested("list", BlockSchema({"image": TEXT, "port": COUNT, "requests": MAP, "labels": MAP})),
+        "spec": Nested("list", BlockSchema({"image": TEXT, "port": COUNT, "disk_size": COUNT, "requests": MAP})),
+        "field_manager": Nested("list", BlockSchema({"name": TEXT, "labels": MAP})),
         "grant": Nested("set", BlockSchema({"role": TEXT, "right": TEXT})),
     },
 )
@@ -45,7 +49,8 @@ def value(fields):
 
 
 def others(before, configured, kept):
-    return [path_text(path) for path in other_than_plain(SCHEMA, before=before, configured=configured, kept=kept)]
+    update = Update(SCHEMA, before=before, configured=configured, kept=kept)
+    return [path_text(path) for path in update.other_than_plain()]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +70,8 @@ def others(before, configured, kept):
         ("groups", ["a"], ["a", "b"]),
         ("groups", [], None),
         ("metadata", [{"labels": {"a": "1"}}], [{"annotations": {"account.name": "ann"}}]),
-        ("spec", [{"requests": {"storage": "1Gi"}}], [{"requests": {"storage": "2Gi"}}]),
+        ("spec", [{"disk_size": 1}], [{"disk_size": 2}]),
+        ("max_ttl", 2, 1),
     ],
 )
 def test_a_plain_change(name, old, new):
@@ -91,7 +97,13 @@ def test_a_plain_change(name, old, new):
         ),
         ("spec", [{"image": "1"}], [{"image": "2"}], "spec[0].image"),
         ("spec", [{"port": 80}], [{"port": 81}], "spec[0].port"),
-        ("spec", [{}], [{"labels": {"a": "1"}}], 'spec[0].labels["a"]'),
+        ("spec", [{"port": 80}, {"port": 81}], [{"port": 81}], "spec"),
+        ("spec", [{"requests": {"storage": "1"}}], [{"requests": {"storage": "2"}}], 'spec[0].requests["storage"]'),
+        ("field_manager", [{"name": "one"}], [{"name": "two"}], "field_manager[0].name"),
+        ("field_manager", [{}], [{"labels": {"a": "1"}}], 'field_manager[0].labels["a"]'),
+        ("key_type", "rsa", "ec", "key_type"),
+        ("password", "secret", None, "password"),
+        ("password", "secret", "", "password"),
         ("spec", [], [{"port": 80}], "spec"),
         ("spec", [{"port": 80}], [], "spec"),
         ("grant", [{"role": "ann", "right": "all"}], [{"role": "ann", "right": "read"}], "grant"),
@@ -135,16 +147,33 @@ def test_a_protected_object_is_updated_in_any_way():
     assert fates(stack) == ["update site", "update disk"]
 
 
+@pytest.mark.parametrize(("given", "found"), [({}, ["max_ttl"]), ({"default_ttl": 60}, [])])
+def test_a_limit_may_clash_with_a_default_that_only_the_old_object_has(given, found):
+    before, kept = (value({"max_ttl": limit, "default_ttl": 60}) for limit in (90, 30))
+    assert others(before, value({"max_ttl": 30} | given), kept) == found
+
+
+@pytest.mark.parametrize("protected", [False, True])
 @pytest.mark.parametrize(
-    ("name", "old", "new", "left"),
-    [
-        ("owner", "ann", "bob", "what it had under its former owner"),
-        ("owner", None, "bob", ""),
-        ("tags", {"owner": "ann"}, {"owner": "bob"}, ""),
-        ("grant", [{"role": "ann"}], [{"role": "bob"}], "a right that the edit takes out of its grant"),
-        ("grant", [{"role": "ann"}], [{"role": "ann"}, {"role": "bob"}], ""),
-    ],
+    ("edit", "replaced"), [({"limit": 2}, True), ({"description": "new"}, True), ({"tags": {"a": "1"}}, False)]
 )
-def test_a_moved_object_may_keep_what_its_former_owner_had(name, old, new, left):
-    client, prior = Mock(schema=ResourceSchema(SCHEMA)), ResourceObject(value({name: old}))
-    assert left_by_the_api(client, prior, value({name: new}), ()) == left
+def test_only_labels_change_beside_a_write_only_value(edit, replaced, protected):
+    client = Mock(schema=ResourceSchema(SCHEMA), block=Mock(prevent_destroy=protected), address=at("fake_loose.it"))
+    values = {"before": value({}), "configured": value(edit | {"secret": "x"}), "kept": value(edit)}
+    assert (
+        "may erase its write-only value" in FixedArguments(Mock(), Mock(), client, **values).why_replaced()
+    ) == replaced
+
+
+@pytest.mark.parametrize(("argument", "stops"), [("label", True), ("note", False)])
+def test_a_shift_asks_before_it_makes_such_a_change(argument, stops):
+    def users(names, text):
+        body = f'count = {len(names)}\n name = {json.dumps(names)}[count.index]\n {argument} = "{text}"'
+        return f'resource "fake_named" "user" {{\n {body}\n}}\n'
+
+    plan = started(users(["ann", "bob"], "OLD")).plan(users(["bob"], "NEW"))
+    assert errors(plan) == ["An edit has two readings"] * stops
+    if stops:
+        assert "an update of the label of fake_named.user[1]" in plan.diagnostics[0].detail
+    else:
+        assert plan.changes[at("fake_named.user[0]")].moved_from == at("fake_named.user[1]")

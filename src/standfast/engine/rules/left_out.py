@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, takewhile
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
 from standfast.engine.phase import Phase
 from standfast.engine.rules.children import is_local
-from standfast.engine.rules.merged_updates import left_by_the_api
+from standfast.engine.rules.dropped_keys import drops_a_key
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
@@ -17,7 +16,7 @@ from standfast.language.values.json_codec import to_data
 from standfast.language.values.model import NULL, MapValue, Null, Value, is_known
 from standfast.language.values.paths import MapKey, Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
-from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at, parts, scalars
+from standfast.providers.lifecycle.difference import is_empty, leaves, overlaps, part_at, parts
 from standfast.providers.lifecycle.resource_object import ResourceObject
 from standfast.state.model import StoredObject
 
@@ -39,15 +38,12 @@ def leftover(
     values = {"configured": configured, "before": prior.value, "kept": kept, "new": new}
     if name := left_out(stored, client, **values):
         return f"its {name}, which is no longer configured"
-    if name := inherited(client, **values):
-        return f"the {name} of the block that had that place in the list"
-    if name := copied(client, **values):
-        return f"its {name}, which seems to be a copy of a value that is edited"
     ignored = _ignored(client)
     if ignored is None or is_local(phase, stored.provider):
         return ""
-    if what := left_by_the_api(client, prior, kept, ignored):
-        return what
+    for name in sorted(client.schema.block.attributes):
+        if (name,) not in ignored and drops_a_key(prior, kept, name):
+            return f"a key that is no longer in its {name}"
     for name in may_be_left_out_inside(stored, client, **values) if on_suspicion else ():
         if is_known(part_at(configured, (name,))):
             return f"what the edit may have taken out of its {name}"
@@ -89,54 +85,10 @@ def may_be_left_out_inside(
                 yield name
 
 
-def inherited(client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value) -> str | None:
-    """An unset argument of a block that takes another's place in a list, and would get the value that it had."""
-    schema, ignored = client.schema.block, _ignored(client)
-    if ignored is None:
-        return None
-    for name in sorted(schema.blocks):
-        for path in _omitted(schema, name, part_at(configured, (name,))):
-            if _lingers(path, before, kept, new) and not overlaps(path, ignored):
-                lists = ((path[:depth], step) for depth, step in enumerate(path) if isinstance(step, int))
-                if any(_has_shifted(part_at(configured, at), part_at(before, at), index) for at, index in lists):
-                    return path_text(path)
-    return None
-
-
-def copied(client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value) -> str | None:
-    """An unset value in a block that equals one beside it, as a target port does the port, and would not follow it."""
-    if (ignored := _ignored(client)) is None:
-        return None
-    alike: dict[tuple[Path, str], list[Path]] = defaultdict(list)
-    for path, leaf in scalars(before):
-        if len(path) > 1 and not isinstance(path[-1], int):
-            alike[path[:-1], str(leaf)].append(path)
-    for paths in alike.values():
-        planned = ((part_at(before, path), part_at(kept, path)) for path in paths)
-        if any(is_known(now) and not is_empty(now) and not same(old, now) for old, now in planned):
-            for path in paths:
-                is_unset = isinstance(part_at(configured, path), Null) and not overlaps(path, ignored)
-                if is_unset and _lingers(path, before, kept, new):
-                    return path_text(path)
-    return None
-
-
 def _ignored(client: ResourceClient) -> Sequence[Path] | None:
     """The paths under `ignore_changes`. None if the block wants its object kept whatever that holds."""
     block = client.block
     return None if not block or block.ignore_all_changes or block.prevent_destroy else block.ignore_changes
-
-
-def _has_shifted(wanted: Value, stored: Value, index: int) -> bool:
-    """Whether the block that is wanted at the index is stored at another, or the other way round."""
-
-    def fits(block: Value, old: Value) -> bool:
-        given = [(path, leaf) for path, leaf in leaves(block) if is_known(leaf) and not is_empty(leaf)]
-        return bool(given) and all(same(leaf, part_at(old, path)) for path, leaf in given)
-
-    if not (isinstance(wanted, list) and isinstance(stored, list)) or fits(wanted[index], stored[index]):
-        return False
-    return any(fits(wanted[index], old) for old in stored) or any(fits(block, stored[index]) for block in wanted)
 
 
 def _that_gave(hashed: str, wanted: Value, before: Value, paths: list[Path]) -> Path | None:

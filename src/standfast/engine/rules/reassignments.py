@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator
 from standfast.diagnostics import Diagnostic
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.pointers import new_owners
+from standfast.engine.rules.plain_changes import names_an_owner
 from standfast.engine.rules.reach import reassigning_flag
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.paths import path_text
+from standfast.language.values.paths import Path, path_text
+from standfast.providers.lifecycle.difference import leaves, may_equal, part_at
 
 
 def reassignments(phase: Phase, changes: Iterable[Change]) -> Iterator[Diagnostic]:
@@ -19,7 +20,7 @@ def reassignments(phase: Phase, changes: Iterable[Change]) -> Iterator[Diagnosti
     for change in changes:
         if change.action not in (Action.REPLACE, Action.UPDATE) or not (flag := reassigning_flag(change)):
             continue
-        if path := next(new_owners(*(unmark_deep(side)[0] for side in (change.before, change.expected))), None):
+        if path := next(_new_owners(change), None):
             address, block = change.address, phase.configuration.block(change.address.block)
             detail = (
                 f"Terraform would replace {address}. Standfast would keep it and update its {path_text(path)}, but "
@@ -29,3 +30,10 @@ def reassignments(phase: Phase, changes: Iterable[Change]) -> Iterator[Diagnosti
                 f"To have a new, empty object, run the same command with:\n  {shlex.quote(f'-replace={address}')}"
             )
             yield Diagnostic("An edit has two readings", detail, block.range if block else None, address=str(address))
+
+
+def _new_owners(change: Change) -> Iterator[Path]:
+    before, kept = (unmark_deep(side)[0] for side in (change.before, change.expected))
+    for path, old in leaves(before):
+        if len(path) == 1 and isinstance(old, str) and names_an_owner(path) and not may_equal(old, part_at(kept, path)):
+            yield path

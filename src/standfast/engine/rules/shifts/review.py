@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 
-from msgspec.structs import replace
-
 from standfast.addresses import Instance, ProviderConfig
 from standfast.diagnostics import has_errors
 from standfast.engine.last_applied import LastApplied
@@ -16,7 +14,6 @@ from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place, texts
 from standfast.engine.rules.children import is_local, names_given_up, names_of
 from standfast.engine.rules.endangered import Endangered
-from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.shifts.candidates import ignored_paths
@@ -24,6 +21,7 @@ from standfast.engine.rules.shifts.givers import givers
 from standfast.engine.rules.shifts.handover import handed_over
 from standfast.engine.rules.shifts.model import RowMove
 from standfast.engine.rules.shifts.names import names_in_place
+from standfast.engine.rules.shifts.remade import differs_from_a_new_one
 from standfast.engine.rules.shifts.trial import Made, Trial
 from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.schedule.digraph import components
@@ -60,27 +58,10 @@ def objections(trial: Trial) -> list[tuple[Made, str]]:
             found.append((made, f"{user} would be given what belongs to another of them"))
         elif all((place := trial.place(original)) and place.is_surely_destroyed for original, _, _ in objects):
             found.append((made, ""))
-        elif reason := next(filter(None, (_keeps_a_dropped_value(trial, original) for original, _, _ in objects)), ""):
+        elif reason := next(filter(None, (differs_from_a_new_one(trial, original) for original, _, _ in objects)), ""):
             made.shift.asks = True
             found.append((made, reason))
     return found
-
-
-def _keeps_a_dropped_value(trial: Trial, original: Instance) -> str:
-    """The edit may mean the same object, or a new one with the default: only the user can tell."""
-    place = trial.place(original)
-    if not place or not place.current or place.is_surely_destroyed:
-        return ""
-    there, unmoved = trial.first.changes.get(place.address), trial.first.places.get(original)
-    new = there.after if there and there.action in (Action.CREATE, Action.REPLACE) else None
-    if new is None and not (unmoved and unmoved.is_destroyed):
-        return ""
-    stored, change = trial.last.inventory.state.objects[place.address], place.change
-    before, kept = (unmark_deep(value)[0] for value in (change.before, change.expected))
-    fresh = kept if new is None else unmark_deep(new)[0]
-    prior, configured = replace(place.current, value=before), place.configured(())
-    what = leftover(trial.last.phase, stored, place.client, configured=configured, prior=prior, kept=kept, new=fresh)
-    return what and f"{original} may keep {what}"
 
 
 def _passed_round(

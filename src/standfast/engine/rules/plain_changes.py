@@ -1,0 +1,135 @@
+"""The changes that a gate or a shift makes in place to an object that Terraform would make anew.
+
+An update has faults that a create has not: it may be refused, leave the old value behind, or reach other objects, and
+no schema says when. So only kinds of change that are common, and that stay within one argument, count as plain.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from standfast.engine.rules.likeness import document
+from standfast.language.schema.model import BlockSchema
+from standfast.language.schema.paths import attribute_at, write_only_paths
+from standfast.language.values.model import MapValue, Null, Value, is_known, type_of
+from standfast.language.values.paths import MapKey, Path
+from standfast.language.values.types import BOOL, NUMBER
+from standfast.providers.lifecycle.difference import (
+    differing_paths,
+    is_empty,
+    may_equal,
+    overlaps,
+    part_at,
+    unknown_paths,
+)
+
+_LABELS = {"annotations", "labels", "metadata", "tags"}
+_NOTES = {"comment", "description", "note", "notes", "timeouts"}
+_AMOUNTS = {"capacity", "count", "replicas", "size", "storage"}
+_SETTINGS = {"class", "content", "flavor", "sku", "tier", "value", "version"}
+_MACHINES = {"instance", "machine", "node", "server"}
+
+
+class Update:
+    """`kept` is the plan for it. No value has marks."""
+
+    def __init__(self, schema: BlockSchema, *, before: Value, configured: Value, kept: Value) -> None:
+        self._schema, self._before, self._configured, self._kept = schema, before, configured, kept
+        self._awaited = unknown_paths(configured)
+        # A provider sends such a value only when told to, and may write the rest of the object without it.
+        given = (part_at(configured, path) for path in write_only_paths(schema, configured))
+        self.may_erase_a_secret = not all(isinstance(value, Null) for value in given)
+
+    def other_than_plain(self) -> Iterator[Path]:
+        """Where it makes another change, or may once a value is known."""
+        for path in _changed(self._before, self._kept):
+            old, new = self._sides(path)
+            is_given = overlaps(path, self._awaited) or not isinstance(part_at(self._configured, path), Null)
+            if _is_a_label(path, old, new) or not (is_given or self._is_taken_out(path)):
+                continue
+            is_plain = path[0] in _NOTES or (is_given and _sets_plainly(path, old, new) and not self._is_bound(path))
+            if self.may_erase_a_secret or not is_plain:
+                yield path
+
+    def surely_changes(self, path: Path) -> bool:
+        return not may_equal(*self._sides(path)) and not self._is_awaited(path)
+
+    def is_open(self, path: Path) -> bool:
+        return not is_known(part_at(self._kept, path)) or self._is_awaited(path)
+
+    def _is_awaited(self, path: Path) -> bool:
+        """The legacy SDK plans unknown blocks as absent, so the configuration is asked as well."""
+        return any(path[: len(awaited)] == awaited for awaited in self._awaited)
+
+    def _is_taken_out(self, path: Path) -> bool:
+        """Of a value that is not configured. Otherwise it is one that the provider works out."""
+        (old, new), attribute = self._sides(path), attribute_at(self._schema, path)
+        in_a_given_map = isinstance(path[-1], MapKey) and not isinstance(part_at(self._configured, path[:-1]), Null)
+        return is_known(new) and not is_empty(old) and (in_a_given_map or not (attribute and attribute.computed))
+
+    def _is_bound(self, path: Path) -> bool:
+        """Whether it is a limit for a value that is not configured, as `max_ttl` is for `default_ttl`."""
+        limit, _, rest = str(path[-1]).partition("_")
+        default = (*path[:-1], f"default_{rest}")
+        is_unset = isinstance(part_at(self._configured, default), Null)
+        return limit in ("max", "min") and is_unset and not is_empty(part_at(self._before, default))
+
+    def _sides(self, path: Path) -> tuple[Value, Value]:
+        return part_at(self._before, path), part_at(self._kept, path)
+
+
+def names_an_owner(path: Path) -> bool:
+    return not {"account", "owner", "tenant"}.isdisjoint(_words(path))
+
+
+def _changed(before: Value, after: Value) -> Iterator[Path]:
+    """Each entry of a map has its own path. The legacy SDK swaps null and empty at will."""
+    for path in differing_paths(before, after):
+        old, new = part_at(before, path), part_at(after, path)
+        if all(isinstance(side, MapValue | Null) for side in (old, new)):
+            keys = sorted({key for side in (old, new) if isinstance(side, MapValue) for key in side})
+            for key in map(MapKey, keys):
+                yield from ((*path, key, *rest) for rest in _changed(part_at(old, (key,)), part_at(new, (key,))))
+        elif not (is_known(new) and is_empty(old) and is_empty(new)):
+            yield path
+
+
+def _is_a_label(path: Path, old: Value, new: Value) -> bool:
+    names = _names(path)
+    points_elsewhere = names[-1] == "annotations" and not is_empty(old) and _is_a_pointer(path)
+    return _LABELS.issuperset(names) and (isinstance(path[-1], MapKey) or not is_known(new)) and not points_elsewhere
+
+
+def _sets_plainly(path: Path, old: Value, new: Value) -> bool:
+    words, is_entry = set(_words(path)), isinstance(path[-1], MapKey)
+    if isinstance(old, list) or isinstance(new, list):
+        return len(path) == 1 and _only_gains_strings(old, new)
+    if _is_a_pointer(path) and not (is_entry and is_empty(old)):
+        return len(path) == 1 and "flavor" in words
+    if (depth := len(_names(path))) > 1:
+        return depth == 2 and not is_entry and bool(_AMOUNTS & words) and not is_empty(old)
+    if len(path) > 1:
+        return is_entry
+    if type_of(new) in (BOOL, NUMBER) or isinstance(old, MapValue) or document(old) is not None:
+        return True
+    return bool((_SETTINGS | _AMOUNTS) & words) or ("type" in words and bool(_MACHINES & words))
+
+
+def _only_gains_strings(old: Value, new: Value) -> bool:
+    had: list[Value] = old if isinstance(old, list) else []
+    return isinstance(new, list) and all(isinstance(item, str) for item in new) and all(item in new for item in had)
+
+
+def _is_a_pointer(path: Path) -> bool:
+    return _words(path)[-1] in ("id", "name", "ref", "uid") or names_an_owner(path)
+
+
+def _names(path: Path) -> list[str]:
+    """Without indexes and keys."""
+    return [step for step in path if type(step) is str]
+
+
+def _words(path: Path) -> list[str]:
+    """Of its last name or key."""
+    return re.split(r"[\W_]+", next(step for step in reversed(path) if isinstance(step, str)).lower())

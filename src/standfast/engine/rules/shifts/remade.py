@@ -1,0 +1,51 @@
+"""A moved object that Terraform would make anew, and that the same edit changes: the user may mean either."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from standfast.addresses import Instance
+from standfast.engine.plan.model import Action
+from standfast.engine.planning.place import Place
+from standfast.engine.rules.children import is_local
+from standfast.engine.rules.left_out import leftover
+from standfast.engine.rules.plain_changes import Update, names_an_owner
+from standfast.engine.rules.shifts.trial import Trial
+from standfast.language.values.compare import same
+from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Value
+from standfast.language.values.paths import Path, path_text
+from standfast.providers.lifecycle.difference import is_empty, overlaps, part_at
+
+
+def differs_from_a_new_one(trial: Trial, original: Instance) -> str:
+    """How it may, in words."""
+    place, phase = trial.place(original), trial.last.phase
+    if not place or not place.current or place.is_surely_destroyed:
+        return ""
+    there, unmoved = trial.first.changes.get(place.address), trial.first.places.get(original)
+    is_made = there is not None and there.action in (Action.CREATE, Action.REPLACE)
+    if not (is_made or (unmoved and unmoved.is_destroyed)):
+        return ""
+    stored, change = trial.last.inventory.state.objects[place.address], place.change
+    before, kept = (unmark_deep(value)[0] for value in (change.before, change.expected))
+    new, prior = unmark_deep(there.after)[0] if there and is_made else kept, replace(place.current, value=before)
+    if what := leftover(phase, stored, place.client, configured=place.configured(()), prior=prior, kept=kept, new=new):
+        return f"{original} may keep {what}"
+    occupant = trial.first.places.get(place.address)
+    if not is_local(phase, change.provider) and (path := _other_than_plain(place, occupant, kept)):
+        return f"an update of the {path_text(path)} of {original} may not give what a create does"
+    return ""
+
+
+def _other_than_plain(place: Place, occupant: Place | None, kept: Value) -> Path | None:
+    """A value that goes with the index, such as a port, is no edit: the object at the new address has it now."""
+    update = Update(place.client.schema.block, before=place.stored(()), configured=place.configured(()), kept=kept)
+    held = [note.path for note in place.change.notes if note.kind in ("held", "unmet")]
+    for path in (path for path in update.other_than_plain() if not overlaps(path, held)):
+        new = part_at(kept, path)
+        by_index = occupant and same(occupant.stored(path), new) and not is_empty(new)
+        by_index = by_index and not names_an_owner(path) and not str(path[-1]).endswith("type")
+        if update.may_erase_a_secret or (update.surely_changes(path) and not by_index):
+            return path
+    return None
