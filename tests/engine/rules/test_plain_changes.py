@@ -14,7 +14,7 @@ from standfast.language.values.model import Unknown
 from standfast.language.values.paths import path_text, set_path
 from standfast.language.values.types import BOOL, NUMBER, STRING, CollectionType
 from tests.engine.rules.test_gates import LETTER, site, sized, started
-from tests.support.fake_cloud import TEXT, errors, fates
+from tests.support.fake_cloud import TEXT, errors, fates, thing
 
 MAP = AttributeSchema(CollectionType("map", STRING), optional=True)
 COUNT = AttributeSchema(NUMBER, optional=True)
@@ -58,7 +58,7 @@ def others(before, configured, kept):
     [
         ("limit", 1, 2),
         ("limit", None, 2),
-        ("open", True, False),
+        ("open", False, True),
         ("description", "old", None),
         ("instance_type", "small", "large"),
         ("flavor_name", "small", "large"),
@@ -85,6 +85,12 @@ def test_a_plain_change(name, old, new):
         ("tablespace", None, "fast", "tablespace"),
         ("group_id", 1, 2, "group_id"),
         ("limit", 1, None, "limit"),
+        ("limit", 1, 0, "limit"),
+        ("open", True, False, "open"),
+        ("policy", '{"ttl": 1}', '{"ttl": 1, "derived": true}', "policy"),
+        ("policy", '{"ttl": 1}', '{"ttl": 0}', "policy"),
+        ("policy", '{"type": "aes"}', '{"type": "rsa"}', "policy"),
+        ("policy", '{"ttl": 1}', "read all", "policy"),
         ("policy", "read all", "read some", "policy"),
         ("data", {"a": "1", "b": "2"}, {"a": "1"}, 'data["b"]'),
         ("data", {"user_name": "ann"}, {"user_name": "bob"}, 'data["user_name"]'),
@@ -177,3 +183,15 @@ def test_a_shift_asks_before_it_makes_such_a_change(argument, stops):
         assert "an update of the label of fake_named.user[1]" in plan.diagnostics[0].detail
     else:
         assert plan.changes[at("fake_named.user[0]")].moved_from == at("fake_named.user[1]")
+
+
+@pytest.mark.parametrize(("limit", "stops"), [("1h", True), ("2h", False)])
+def test_a_shift_asks_if_a_parent_changes_the_same_kind_of_amount(limit, stops):
+    def files(names, of_key, of_roles):
+        name = f"{json.dumps(names)}[count.index]"
+        body = f'count = {len(names)}\n name = {name}\n parent = fake_named.key.name\n note = "{of_roles}"'
+        return thing("named", "key", note=f'"{of_key}"') + f'resource "fake_named" "role" {{\n {body}\n}}\n'
+
+    plan = started(files(["ann", "bob"], "2h", "2h")).plan(files(["bob"], limit, "1h"))
+    assert errors(plan) == ["An edit has two readings"] * stops
+    assert not stops or "in the way of the update of fake_named.key" in plan.diagnostics[0].detail

@@ -57,6 +57,11 @@ class Gate(Struct):
     # It is also replaced if it is in the way of one of these, as Terraform would have replaced it first.
     parents: tuple[Instance, ...] = ()
 
+    @property
+    def waits_for_nothing(self) -> bool:
+        """A hold keeps the object, and only a refusal of its update would replace it."""
+        return not (self.paths or self.triggers or self.parents)
+
 
 class Note(Struct, frozen=True):
     """One line on what a rule did or suspects. `text` names the `path`, and holds no sensitive value.
@@ -178,7 +183,7 @@ class Change(Struct, eq=False):
     def replaced_if_refused(self) -> bool:
         """Whether Terraform surely replaces it, so that an update which the provider cannot make may give way."""
         gate = self.gate if self.action is Action.REPLACE else None
-        return bool(gate and gate.otherwise is Action.UPDATE and (gate.paths or gate.triggers))
+        return bool(gate and gate.otherwise is Action.UPDATE and (gate.paths or gate.triggers or not gate.parents))
 
     @property
     def forgets_old(self) -> bool:

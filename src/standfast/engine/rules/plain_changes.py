@@ -12,12 +12,14 @@ from collections.abc import Iterator
 from standfast.engine.rules.likeness import document
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at, write_only_paths
+from standfast.language.values.compare import same
 from standfast.language.values.model import MapValue, Null, Value, is_known, type_of
 from standfast.language.values.paths import MapKey, Path
 from standfast.language.values.types import BOOL, NUMBER
 from standfast.providers.lifecycle.difference import (
     differing_paths,
     is_empty,
+    leaves,
     may_equal,
     overlaps,
     part_at,
@@ -51,6 +53,15 @@ class Update:
             is_plain = path[0] in _NOTES or (is_given and _sets_plainly(path, old, new) and not self._is_bound(path))
             if self.may_erase_a_secret or not is_plain:
                 yield path
+
+    def empties_part_of_a_block(self) -> bool:
+        nested = (path for path in self.other_than_plain() if len(_names(path)) > 1)
+        return any(self.surely_changes(path) and is_empty(part_at(self._kept, path)) for path in nested)
+
+    def amounts(self) -> set[str]:
+        """The last word of each number or duration that it changes, such as "ttl"."""
+        sides = ((path, self._sides(path)[1]) for path in _changed(self._before, self._kept) if len(path) == 1)
+        return {_words(path)[-1] for path, new in sides if is_known(new) and str(new)[:1].isdigit()}
 
     def surely_changes(self, path: Path) -> bool:
         return not may_equal(*self._sides(path)) and not self._is_awaited(path)
@@ -103,6 +114,8 @@ def _is_a_label(path: Path, old: Value, new: Value) -> bool:
 
 def _sets_plainly(path: Path, old: Value, new: Value) -> bool:
     words, is_entry = set(_words(path)), isinstance(path[-1], MapKey)
+    if is_known(new) and is_empty(new) and not is_entry:
+        return False  # The legacy SDK takes 0, false and "" for no value, and may not send them.
     if isinstance(old, list) or isinstance(new, list):
         return len(path) == 1 and _only_gains_strings(old, new)
     if _is_a_pointer(path) and not (is_entry and is_empty(old)):
@@ -111,9 +124,22 @@ def _sets_plainly(path: Path, old: Value, new: Value) -> bool:
         return depth == 2 and not is_entry and bool(_AMOUNTS & words) and not is_empty(old)
     if len(path) > 1:
         return is_entry
-    if type_of(new) in (BOOL, NUMBER) or isinstance(old, MapValue) or document(old) is not None:
+    if type_of(new) in (BOOL, NUMBER) or isinstance(old, MapValue):
         return True
+    if (had := document(old)) is not None:
+        return not is_known(new) or _only_edits_values(had, document(new) or new)
     return bool((_SETTINGS | _AMOUNTS) & words) or ("type" in words and bool(_MACHINES & words))
+
+
+def _only_edits_values(old: Value, new: Value) -> bool:
+    """Of a document, whose keys may be all that an API takes: some only when it creates the object."""
+    for path, leaf in leaves(new):
+        had = part_at(old, path)
+        if not same(had, leaf):
+            is_keyed = any(isinstance(step, str) for step in path)
+            if not is_keyed or is_empty(had) or is_empty(leaf) or _is_a_pointer(path) or "type" in _words(path):
+                return False
+    return True
 
 
 def _only_gains_strings(old: Value, new: Value) -> bool:

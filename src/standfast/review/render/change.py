@@ -87,10 +87,12 @@ def headline(change: Change, subject: str = "") -> str:
 
 
 def condition(gate: Gate) -> str:
+    if gate.waits_for_nothing:
+        return "only if its provider cannot make the update"
     if gate.parents and not (gate.paths or gate.triggers):
         return f"only if it is in the way of replacing {gate.parents[0]}"
     names = [f"`{path_text(path)}`" for path in gate.paths[:_NAMED]] + [str(one) for one in gate.triggers[:_NAMED]]
-    return f"only if {some_of(names, len(gate.paths) + len(gate.triggers), 'or') or 'an unknown value'} changes"
+    return f"only if {some_of(names, len(gate.paths) + len(gate.triggers), 'or')} changes"
 
 
 class Remarks:
@@ -128,7 +130,8 @@ class Remarks:
         if change.gate:
             remarks += self._origins(changes, change.gate)
             updated = change.gate.otherwise is Action.UPDATE
-            unless = ", unless its provider cannot make that update" if change.replaced_if_refused else ""
+            also = change.replaced_if_refused and not change.gate.waits_for_nothing
+            unless = ", unless its provider cannot make that update" if also else ""
             remarks.append(f"otherwise it is updated in-place{unless}" if updated else "otherwise it is kept as it is")
         return remarks
 

@@ -236,6 +236,8 @@ def _paths(change: Change) -> list[Path]:
         return [(name,) for name, origins in change.unknown_inputs.items() if origins]
     before, after = unmark_deep(change.before)[0], unmark_deep(change.after)[0]
     starts = change.replace_paths if change.action is Action.REPLACE else ((),)
+    if change.gate and change.gate.waits_for_nothing:
+        after, starts = unmark_deep(change.expected)[0], ((),)
     found = [p for start in starts for p in differing_paths(part_at(before, start), part_at(after, start), start)]
     found = [p for p in found if p and (p[0] in change.unknown_inputs or is_known(part_at(after, p)))]
     real = [path for path in found if not (is_empty(part_at(before, path)) and is_empty(part_at(after, path)))]

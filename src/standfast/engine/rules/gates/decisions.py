@@ -85,13 +85,14 @@ class Decisions:
             apply.phase, change.provider, client, before=assessment.prior.value, configured=arguments.value, kept=kept
         )
         assert change.gate
+        is_held = bool(change.gate.parents) or change.gate.waits_for_nothing
         if (
             assessment.action is Action.REPLACE
-            or (not change.gate.parents and fixed.why_replaced())
+            or (not is_held and fixed.why_replaced())
             or takes_a_name
             or runs_again
             or self._must_go(change, arguments)
-            or await self._keeps_a_dropped_value(client, assessment, arguments)
+            or (not change.gate.waits_for_nothing and await self._keeps_a_dropped_value(client, assessment, arguments))
         ):
             self._gates.commit([address], changed=assessment.action is Action.REPLACE or address in self._triggered)
             return Action.REPLACE

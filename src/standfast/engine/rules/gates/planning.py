@@ -56,10 +56,12 @@ class Gating:
             and not self._undoes_first(graph, request)
         ):
             parents = self._replaced_parents(graph, request, assessment) or self._blockers.get(address, ())
-            if parents and decision.change.action is not Action.REPLACE:
+            kept = decision.change.action is not Action.REPLACE
+            held = bool(parents) or (kept and _may_be_refused(request, assessment))
+            if held and kept:
                 decision = replace(await plan_replacement(request, assessment), current=decision.current)
-            if decision.change.action is Action.REPLACE and (parents or not self._runs_again(plan_pass.phase, request)):
-                decision = await self._gate_replacement(plan_pass, request, decision, assessment, parents)
+            if held or not (kept or self._runs_again(plan_pass.phase, request)):
+                decision = await self._gate_replacement(plan_pass, request, decision, assessment, parents, held=held)
         change = decision.change
         if change.action is Action.REPLACE and address in self._definite:
             change.notes += (Note("forced", "waiting would leave a count or a for_each unknown"),)
@@ -106,7 +108,10 @@ class Gating:
         decision: Decision,
         assessment: Assessment,
         parents: tuple[Instance, ...],
+        *,
+        held: bool,
     ) -> Decision:
+        """One that is `held` would be kept without a gate, so it may make any update."""
         change = decision.change
         due = change.arrivals or (decision.current and decision.current.triggered)
         if request.forced or due or any(must_fire(*entry) for entry in request.firing):
@@ -118,7 +123,7 @@ class Gating:
             return decision
         gated, paths = replace(decision, kept=request.visible(keep.value)), keep.paths
         why = _awaits_a_write_only_value(request)
-        if not parents:
+        if not held:
             from standfast.engine.rules.gates.fixed_arguments import FixedArguments
 
             values = {"before": assessment.prior.value, "configured": request.arguments.value, "kept": keep.value}
@@ -139,6 +144,18 @@ class Gating:
             return ()
         named = (self._replaced.get((block.provider.provider, text), ()) for text in strings(assessment.current.value))
         return tuple(dict.fromkeys(p for found in named for p in found if p.block in graph.ancestors(block.address)))
+
+
+def _may_be_refused(request: Request, assessment: Assessment) -> bool:
+    """Whether a hold keeps the object through an update that takes something out of a block, as an API may forbid."""
+    block, configured = request.client.block, request.arguments.value
+    if not (assessment.spared and block and is_known(configured)) or block.prevent_destroy:
+        return False
+    from standfast.engine.rules.plain_changes import Update
+
+    values = {"before": assessment.prior.value, "configured": configured, "kept": assessment.attempt.planned.value}
+    is_held = any(note.kind == "held" for note in assessment.notes)
+    return is_held and Update(request.client.schema.block, **values).empties_part_of_a_block()
 
 
 def _awaits_a_write_only_value(request: Request) -> str:
