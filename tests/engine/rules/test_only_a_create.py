@@ -327,3 +327,12 @@ def test_a_shift_also_asks_where_terraform_destroys_the_object_and_renames_anoth
     plan = started(tenants(["ann", "bob"], "ttl = 1, admin = true")).plan(tenants(["bob"], "ttl = 1"))
     assert errors(plan) == ["An edit has two readings"]
     assert "fake_tenant.user[1] may keep a key" in plan.diagnostics[0].detail
+
+
+@pytest.mark.parametrize(("planned", "found"), [("old", "an entry of its data that is now empty"), ("", "")])
+def test_an_entry_that_is_emptied_may_keep_its_value(planned, found):
+    schema = BlockSchema({"data": AttributeSchema(CollectionType("map", STRING), optional=True, computed=True)})
+    block = Mock(ignore_changes=[], ignore_all_changes=False, prevent_destroy=False)
+    old, now, kept = (from_json(b'{"data": {"key": "%s"}}' % it.encode(), schema.type) for it in ("old", "", planned))
+    client, prior = Mock(schema=ResourceSchema(schema), block=block), ResourceObject(old)
+    assert leftover(Mock(), Mock(applied=""), client, configured=now, prior=prior, kept=kept, new=kept) == found

@@ -41,6 +41,11 @@ def leftover(
     ignored = _ignored(client)
     if ignored is None or is_local(phase, stored.provider):
         return ""
+    for path, leaf in leaves(configured):
+        # The key is not named, as those of a sensitive map are sensitive too.
+        is_emptied = leaf == "" and isinstance(path[-1], MapKey) and not overlaps(path, ignored)
+        if is_emptied and _lingers(path, prior.value, kept, leaf):
+            return f"an entry of its {path[0]} that is now empty"
     for name in sorted(client.schema.block.attributes):
         if (name,) not in ignored and drops_a_key(prior, kept, name):
             return f"a key that is no longer in its {name}"
