@@ -72,6 +72,7 @@ def others(before, configured, kept):
         ("metadata", [{"labels": {"a": "1"}}], [{"annotations": {"account.name": "ann"}}]),
         ("spec", [{"disk_size": 1}], [{"disk_size": 2}]),
         ("max_ttl", 2, 1),
+        ("spec", [{"requests": {"cpu": "500m"}}], [{"requests": {"cpu": "0.5"}}]),
     ],
 )
 def test_a_plain_change(name, old, new):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from standfast.engine.rules.likeness import document
+from standfast.engine.rules.likeness import alike, document
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at, write_only_paths
 from standfast.language.values.compare import same
@@ -51,7 +51,9 @@ class Update:
             if _is_a_label(path, old, new) or not (is_given or self._is_taken_out(path)):
                 continue
             is_plain = path[0] in _NOTES or (is_given and _sets_plainly(path, old, new) and not self._is_bound(path))
-            if self.may_erase_a_secret or not is_plain:
+            # An echo that no write has shown yet, as in a state that Terraform wrote, is no edit.
+            is_reworded = isinstance(new, str) and not _is_a_pointer(path) and alike(new, old)
+            if self.may_erase_a_secret or not (is_plain or is_reworded):
                 yield path
 
     def empties_part_of_a_block(self) -> bool:
