@@ -203,7 +203,7 @@ def test_a_nested_argument_is_found_though_the_edit_adds_another():
 
 
 @pytest.mark.parametrize(
-    ("now", "gated"), [("ttl = 2", False), ("ttl = 2, admin = null", False), ("ttl = 2, admin = false, more = 1", True)]
+    ("now", "gated"), [("ttl = 2", False), ("ttl = 2, admin = null", False), ("ttl = 2, admin = true", True)]
 )
 def test_a_document_that_drops_a_key_is_not_updated_under_a_gate(now, gated):
     def user(keys):
@@ -213,7 +213,7 @@ def test_a_document_that_drops_a_key_is_not_updated_under_a_gate(now, gated):
     assert (plan.changes[at("fake_loose.user")].gate is not None) == gated
 
 
-@pytest.mark.parametrize(("admin", "replaced"), [("", True), (", admin = false", False)])
+@pytest.mark.parametrize(("admin", "replaced"), [("", True), (", admin = true", False)])
 def test_nor_is_one_that_was_unknown_in_the_plan(admin, replaced):
     def user(rights):
         note = f"jsonencode({{ password = fake_loose.site.token{rights} }})"
@@ -301,11 +301,12 @@ def test_a_protected_object_is_renamed():
         ("cert", '"1h"', '"1h"', False),
         ("cert", "fake_loose.site.token", "fake_loose.site.token", True),
         ("cert", LETTER, LETTER, False),
+        ("generic", '"1h"', '"9h"', True),
         ("loose", '"1h"', '"9h"', False),
     ],
 )
 def test_a_gated_credential_is_issued_anew_and_not_updated(monkeypatch, kind, then, now, replaced):
-    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_cert", SCHEMAS.resources["managed"]["fake_loose"])
+    monkeypatch.setitem(SCHEMAS.resources["managed"], f"fake_{kind}", SCHEMAS.resources["managed"]["fake_loose"])
     stack = started(site("a1", sized("it", kind, note=then)))
     stack.converge(site("a2", sized("it", kind, note=now)))
     assert ("create it" in fates(stack)) == replaced

@@ -20,7 +20,18 @@ MAP = AttributeSchema(CollectionType("map", STRING), optional=True)
 COUNT = AttributeSchema(NUMBER, optional=True)
 SCHEMA = BlockSchema(
     dict.fromkeys(
-        ["owner", "tablespace", "description", "instance_type", "flavor_name", "policy", "value", "key_type"], TEXT
+        [
+            "owner",
+            "tablespace",
+            "description",
+            "instance_type",
+            "flavor_name",
+            "policy",
+            "value",
+            "key_type",
+            "version",
+        ],
+        TEXT,
     )
     | dict.fromkeys(["tags", "data"], MAP)
     | dict.fromkeys(["limit", "group_id", "max_ttl", "default_ttl"], COUNT)
@@ -59,7 +70,7 @@ def others(before, configured, kept):
         ("limit", 1, 2),
         ("limit", None, 2),
         ("open", False, True),
-        ("description", "old", None),
+        ("description", "old", "new"),
         ("instance_type", "small", "large"),
         ("flavor_name", "small", "large"),
         ("value", "a", "b"),
@@ -87,6 +98,8 @@ def test_a_plain_change(name, old, new):
         ("group_id", 1, 2, "group_id"),
         ("limit", 1, None, "limit"),
         ("limit", 1, 0, "limit"),
+        ("description", "old", "", "description"),
+        ("version", "1.0", "2.0", "version"),
         ("open", True, False, "open"),
         ("policy", '{"ttl": 1}', '{"ttl": 1, "derived": true}', "policy"),
         ("policy", '{"ttl": 1}', '{"ttl": 0}', "policy"),
@@ -98,9 +111,9 @@ def test_a_plain_change(name, old, new):
         ("groups", ["a", "b"], ["a", "c"], "groups"),
         (
             "metadata",
-            [{"annotations": {"account.name": "ann"}}],
-            [{"annotations": {"account.name": "bob"}}],
-            'metadata[0].annotations["account.name"]',
+            [{}],
+            [{"annotations": {"example.com/profile": "strict"}}],
+            'metadata[0].annotations["example.com/profile"]',
         ),
         ("spec", [{"image": "1"}], [{"image": "2"}], "spec[0].image"),
         ("spec", [{"port": 80}], [{"port": 81}], "spec[0].port"),

@@ -50,6 +50,7 @@ def disk(version, **more):
         'persistentvolumeclaims "c" is forbidden: only dynamically provisioned pvc can be resized',
         'There was a field manager conflict when trying to apply the manifest for "default/a"',
         "Code: 400.\n\n* check-and-set parameter required for this call",
+        "metadata.annotations: Forbidden: may not add AppArmor annotations",
         "spec.resources.requests.storage: Forbidden: field can not be less than previous value",
     ],
 )

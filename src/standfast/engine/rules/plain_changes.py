@@ -27,9 +27,9 @@ from standfast.providers.lifecycle.difference import (
 )
 
 _LABELS = {"annotations", "labels", "metadata", "tags"}
-_NOTES = {"comment", "description", "note", "notes", "timeouts"}
+_NOTES = {"comment", "description", "note", "notes"}
 _AMOUNTS = {"capacity", "count", "replicas", "size", "storage"}
-_SETTINGS = {"class", "content", "flavor", "sku", "tier", "value", "version"}
+_SETTINGS = {"class", "content", "flavor", "sku", "tier", "value"}
 _MACHINES = {"instance", "machine", "node", "server"}
 
 
@@ -48,12 +48,12 @@ class Update:
         for path in _changed(self._before, self._kept):
             old, new = self._sides(path)
             is_given = overlaps(path, self._awaited) or not isinstance(part_at(self._configured, path), Null)
-            if _is_a_label(path, old, new) or not (is_given or self._is_taken_out(path)):
+            if _is_a_label(path, new) or not (is_given or self._is_taken_out(path)):
                 continue
-            is_plain = path[0] in _NOTES or (is_given and _sets_plainly(path, old, new) and not self._is_bound(path))
+            is_set = is_given and _sets_plainly(path, old, new) and not self._is_bound(path)
             # An echo that no write has shown yet, as in a state that Terraform wrote, is no edit.
             is_reworded = isinstance(new, str) and not _is_a_pointer(path) and alike(new, old)
-            if self.may_erase_a_secret or not (is_plain or is_reworded):
+            if self.may_erase_a_secret or not (is_set or is_reworded or path[0] == "timeouts"):
                 yield path
 
     def empties_part_of_a_block(self) -> bool:
@@ -92,6 +92,10 @@ class Update:
         return part_at(self._before, path), part_at(self._kept, path)
 
 
+def is_a_note(path: Path) -> bool:
+    return len(path) == 1 and path[0] in _NOTES
+
+
 def names_an_owner(path: Path) -> bool:
     return not {"account", "owner", "tenant"}.isdisjoint(_words(path))
 
@@ -108,10 +112,11 @@ def _changed(before: Value, after: Value) -> Iterator[Path]:
             yield path
 
 
-def _is_a_label(path: Path, old: Value, new: Value) -> bool:
+def _is_a_label(path: Path, new: Value) -> bool:
     names = _names(path)
-    points_elsewhere = names[-1] == "annotations" and not is_empty(old) and _is_a_pointer(path)
-    return _LABELS.issuperset(names) and (isinstance(path[-1], MapKey) or not is_known(new)) and not points_elsewhere
+    # An annotation with a prefix is an order to whatever owns that prefix.
+    is_an_order = names[-1] == "annotations" and "/" in str(path[-1])
+    return _LABELS.issuperset(names) and (isinstance(path[-1], MapKey) or not is_known(new)) and not is_an_order
 
 
 def _sets_plainly(path: Path, old: Value, new: Value) -> bool:
@@ -130,7 +135,7 @@ def _sets_plainly(path: Path, old: Value, new: Value) -> bool:
         return True
     if (had := document(old)) is not None:
         return not is_known(new) or _only_edits_values(had, document(new) or new)
-    return bool((_SETTINGS | _AMOUNTS) & words) or ("type" in words and bool(_MACHINES & words))
+    return bool((_NOTES | _SETTINGS | _AMOUNTS) & words) or ("type" in words and bool(_MACHINES & words))
 
 
 def _only_edits_values(old: Value, new: Value) -> bool:

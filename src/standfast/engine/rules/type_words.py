@@ -18,6 +18,11 @@ def issues_credentials(address: Instance) -> bool:
     return signed or _has(address, "credential", "credentials", "login", "password", "token")
 
 
+def writes_anywhere(address: Instance) -> bool:
+    """Whether it sends a document to any path, so that its provider cannot know what an update does there."""
+    return _has(address, "generic")
+
+
 def gives_rights(address: Instance) -> bool:
     """Whether its update may take away the right to do something else."""
     about_access = ("access", "acl", "binding", "grant", "iam", "permission", "permissions", "role")

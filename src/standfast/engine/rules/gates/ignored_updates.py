@@ -15,7 +15,7 @@ from standfast.state.model import StoredObject
 
 
 def ignored_edit(write: Write, stored: StoredObject, notes: Iterable[Note]) -> Note | None:
-    """Of the read-back's notes, one on a value that this run edits, and that the provider's own answer left as it was.
+    """Of the read-back's notes, one on a value that may be edited, and that the provider's answer left as it was.
 
     A difference that was there before the edit may be one that a new object has too.
     """
@@ -24,8 +24,7 @@ def ignored_edit(write: Write, stored: StoredObject, notes: Iterable[Note]) -> N
         return None
     then = hashes_in(LastApplied.of(stored).arguments)
     now = hashes_in(argument_hashes(write.client.schema.block, write.arguments))
-    pairs = {name: (then.get(name), hashed) for name, hashed in now.items()} if then else {}
-    edited = {name for name, pair in pairs.items() if pair[0] != pair[1] and UNHASHED not in pair}
+    edited = {name for name, hashed in now.items() if then.get(name) != hashed or hashed == UNHASHED}
     known = [record.path for record in read_records(write.before.echoes).records]
     for note in unconverged:
         if note.path[0] in edited and not overlaps(note.path, known):

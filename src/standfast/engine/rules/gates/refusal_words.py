@@ -15,8 +15,8 @@ from standfast.providers.lifecycle.difference import strings
 from standfast.providers.lifecycle.resource_object import plain_id
 
 _CHANGE = (
-    "alter|chang|convert|decreas|disabl|downgrad|drop|edit|enabl|expand|increas|less than|lower|modif|mov(?:e|ing)|"
-    "reduc|remov|renam|replac|resiz|set|shrink|shrunk|smaller|switch|unset|updat|upgrad"
+    r"add(?:ed|ing)?\b|alter|chang|convert|decreas|disabl|downgrad|drop|edit|enabl|expand|increas|less than|lower|"
+    "modif|mov(?:e|ing)|reduc|remov|renam|replac|resiz|set|shrink|shrunk|smaller|switch|unset|updat|upgrad"
 )
 _DENIAL = "can ?not|can't|(?:may|must) not|not (?:allowed|permitted|possible|support)|forbidden|prohibited|unsupported"
 _ALWAYS = re.compile(r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain|previous value)\b")

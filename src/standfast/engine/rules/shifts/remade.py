@@ -9,7 +9,7 @@ from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place
 from standfast.engine.rules.children import is_local
 from standfast.engine.rules.left_out import leftover
-from standfast.engine.rules.plain_changes import Update, names_an_owner
+from standfast.engine.rules.plain_changes import Update, is_a_note, names_an_owner
 from standfast.engine.rules.shifts.trial import Trial
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
@@ -60,7 +60,8 @@ def _other_than_plain(place: Place, occupant: Place | None) -> Path | None:
     held = [note.path for note in place.change.notes if note.kind in ("held", "unmet")]
     for path in (path for path in update.other_than_plain() if not overlaps(path, held)):
         new = part_at(kept, path)
-        by_index = occupant and same(occupant.stored(path), new) and (isinstance(new, int) or not is_empty(new))
+        is_taken_out = is_empty(new) and not isinstance(new, int) and not is_a_note(path)
+        by_index = occupant and same(occupant.stored(path), new) and not is_taken_out
         by_index = by_index and not names_an_owner(path) and not str(path[-1]).endswith("type")
         if update.may_erase_a_secret or (update.surely_changes(path) and not by_index):
             return path
