@@ -679,3 +679,12 @@ def test_a_forecast_sees_through_a_data_source_to_the_object_that_it_looks_up(mo
     stack.converge(files(note, 2))
     writes = ["delete disk", "update other", "create disk"] if changes else ["update other"]
     assert [fate for fate in fates(stack) if fate != "update site"] == writes
+
+
+@pytest.mark.parametrize("note", ['"old"', '"new"'])
+def test_a_gated_object_that_has_gone_since_the_plan_is_made_again(note):
+    stack = started(site("a1", sized("disk", note='"old"')))
+    plan = stack.plan(site("a2", sized("disk", note=note)))
+    stack.cloud.vanish(stack.cloud.named("disk")["uid"])
+    assert not stack.apply(plan).errored
+    assert stack.cloud.named("disk")["note"] == note.strip('"')

@@ -63,17 +63,14 @@ class Decisions:
         client = await apply.managed.client(change)
         current = apply.writer.current(client)
         assert current
-        # Terraform would make it again now, so it must have outlasted all that has happened since it was read.
-        unread = not apply.plan.options.refresh or change.provider.provider in self.deleted_through
-        after_a_script = apply.writer.provisioners_begun > 0
-        if unread or after_a_script or apply.applied.replaced.upstream_of(address) or self._follows_an_update(address):
-            found = await self._rereads.look(client, current)
-            if found is None and self._rereads.may_make_again(client):
-                self._gone.add(address)
-                return Action.CREATE
-            if found and not same(found.value, current.value):
-                apply.applied.disturbed.add(address)
-                await apply.writer.store(client, change.provider, current := found)
+        # Terraform would make it again now, so it must have outlasted all that has happened since it was planned.
+        found = await self._rereads.look(client, current)
+        if found is None and self._rereads.may_make_again(client):
+            self._gone.add(address)
+            return Action.CREATE
+        if found and not same(found.value, current.value):
+            apply.applied.disturbed.add(address)
+            await apply.writer.store(client, change.provider, current := found)
         arguments = await apply.managed.arguments(client)
         assessment = await assess(client, current, arguments, apply.plan.options.rules)
         # Objects that swap names cannot be renamed one after the other, and a rename would pass on a member's data.
@@ -190,12 +187,6 @@ class Decisions:
         values = {"configured": arguments.value, "kept": kept.attempt.planned.value}
         lingering = partial(leftover, phase, stored, client, prior=kept.prior, on_suspicion=True, **values)
         return bool(lingering(new=NULL) and lingering(new=(await client.plan(None, arguments)).planned.value))
-
-    def _follows_an_update(self, address: Instance) -> bool:
-        """Whether this run has written to a server something that the object depends on."""
-        phase = self._apply.phase
-        written = map(phase.configuration.block, self._apply.applied.touched & phase.graph.ancestors(address.block))
-        return any(block and not is_local(phase, block.provider) for block in written)
 
     def _may_be_lost_unseen(self, change: Change) -> bool:
         """Whether a parent that was made anew may have taken what no read shows, and Terraform's create puts back."""

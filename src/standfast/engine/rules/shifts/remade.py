@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from msgspec.structs import replace
 
-from standfast.addresses import Instance
+from standfast.addresses import ConfigResource, Instance, ProviderConfig
 from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place
 from standfast.engine.rules.children import is_local
@@ -13,40 +15,47 @@ from standfast.engine.rules.plain_changes import Update, is_a_note, names_an_own
 from standfast.engine.rules.shifts.trial import Trial
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Value
 from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.difference import is_empty, overlaps, part_at
 
 
-def differs_from_a_new_one(trial: Trial, original: Instance) -> str:
-    """How it may, in words."""
-    place, phase = trial.place(original), trial.last.phase
-    if not place or not place.current or place.is_surely_destroyed:
-        return ""
-    there, unmoved = trial.first.changes.get(place.address), trial.first.places.get(original)
-    is_made = there is not None and there.action in (Action.CREATE, Action.REPLACE)
-    if not (is_made or (unmoved and unmoved.is_destroyed)):
-        return ""
-    stored, change = trial.last.inventory.state.objects[place.address], place.change
-    before, kept = (unmark_deep(value)[0] for value in (change.before, change.expected))
-    new, prior = unmark_deep(there.after)[0] if there and is_made else kept, replace(place.current, value=before)
-    if what := leftover(phase, stored, place.client, configured=place.configured(()), prior=prior, kept=kept, new=new):
-        return f"{original} may keep {what}"
-    if is_local(phase, change.provider):
-        return ""
-    if path := _other_than_plain(place, trial.first.places.get(place.address)):
-        return f"an update of the {path_text(path)} of {original} may not give what a create does"
-    parent = _limiting_parent(trial, place)
-    return f"{original} may be in the way of the update of {parent}" if parent else ""
+class Remade:
+    def __init__(self, trial: Trial) -> None:
+        self._trial, self._amounts_above = trial, cache(self._amounts_changed_above)
 
+    def difference(self, original: Instance) -> str:
+        """How the object may differ from a new one, in words."""
+        trial = self._trial
+        place, phase = trial.place(original), trial.last.phase
+        if not place or not place.current or place.is_surely_destroyed:
+            return ""
+        there, unmoved = trial.first.changes.get(place.address), trial.first.places.get(original)
+        is_made = there is not None and there.action in (Action.CREATE, Action.REPLACE)
+        if not (is_made or (unmoved and unmoved.is_destroyed)):
+            return ""
+        stored, change = trial.last.inventory.state.objects[place.address], place.change
+        before, kept = (unmark_deep(value)[0] for value in (change.before, change.expected))
+        new = unmark_deep(there.after)[0] if there and is_made else kept
+        prior, configured = replace(place.current, value=before), place.configured(())
+        if what := leftover(phase, stored, place.client, configured=configured, prior=prior, kept=kept, new=new):
+            return f"{original} may keep {what}"
+        if is_local(phase, change.provider):
+            return ""
+        if path := _other_than_plain(place, trial.first.places.get(place.address)):
+            return f"an update of the {path_text(path)} of {original} may not give what a create does"
+        for amount in sorted(_update(place).amounts()):
+            if parent := self._amounts_above(place.address.block, change.provider).get(amount):
+                return f"{original} may be in the way of the update of {parent}"
+        return ""
 
-def _limiting_parent(trial: Trial, place: Place) -> Instance | None:
-    """One that changes the same kind of amount, and may refuse that while its child has the old one."""
-    amounts, above = _update(place).amounts(), trial.last.phase.graph.ancestors(place.address.block)
-    for parent in trial.last.places.values() if amounts else ():
-        related = parent.address.block in above and parent.change.provider == place.change.provider
-        if related and parent.current and not parent.is_surely_destroyed and amounts & _update(parent).amounts():
-            return parent.address
-    return None
+    def _amounts_changed_above(self, block: ConfigResource, provider: ProviderConfig) -> dict[str, Instance]:
+        """Each with a parent that changes it, and may refuse that while a child has the old one."""
+        last = self._trial.last
+        above = last.phase.graph.ancestors(block)
+        parents = (it for it in last.places.values() if it.address.block in above and it.change.provider == provider)
+        kept = (parent for parent in parents if parent.current and not parent.is_surely_destroyed)
+        return {amount: parent.address for parent in kept for amount in _update(parent).amounts()}
 
 
 def _update(place: Place) -> Update:
@@ -60,9 +69,12 @@ def _other_than_plain(place: Place, occupant: Place | None) -> Path | None:
     held = [note.path for note in place.change.notes if note.kind in ("held", "unmet")]
     for path in (path for path in update.other_than_plain() if not overlaps(path, held)):
         new = part_at(kept, path)
-        is_taken_out = is_empty(new) and not isinstance(new, int) and not is_a_note(path)
-        by_index = occupant and same(occupant.stored(path), new) and not is_taken_out
-        by_index = by_index and not names_an_owner(path) and not str(path[-1]).endswith("type")
+        by_index = occupant and same(occupant.stored(path), new) and _may_follow_the_index(path, new)
         if update.may_erase_a_secret or (update.surely_changes(path) and not by_index):
             return path
     return None
+
+
+def _may_follow_the_index(path: Path, new: Value) -> bool:
+    is_taken_out = is_empty(new) and not isinstance(new, int) and not is_a_note(path)
+    return not (is_taken_out or names_an_owner(path) or str(path[-1]).endswith("type"))

@@ -21,7 +21,7 @@ from standfast.engine.rules.shifts.givers import givers
 from standfast.engine.rules.shifts.handover import handed_over
 from standfast.engine.rules.shifts.model import RowMove
 from standfast.engine.rules.shifts.names import names_in_place
-from standfast.engine.rules.shifts.remade import differs_from_a_new_one
+from standfast.engine.rules.shifts.remade import Remade
 from standfast.engine.rules.shifts.trial import Made, Trial
 from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.schedule.digraph import components
@@ -38,7 +38,7 @@ def objections(trial: Trial) -> list[tuple[Made, str]]:
         return []
     if errors := [d for d in trial.last.phase.diagnostics if has_errors([d])]:
         return [(trial.made[-1], f"planning them there fails: {errors[0].summary}")]
-    review, evicted, found = _Review(trial), trial.evicted(), []
+    review, remade, evicted, found = _Review(trial), Remade(trial), trial.evicted(), []
     awaited, unplanned = givers(trial), review.behind_redirected_provider()
     if unplanned:
         return [(trial.made[-1], f"the provider of {unplanned} may lead elsewhere after the move")]
@@ -58,7 +58,7 @@ def objections(trial: Trial) -> list[tuple[Made, str]]:
             found.append((made, f"{user} would be given what belongs to another of them"))
         elif all((place := trial.place(original)) and place.is_surely_destroyed for original, _, _ in objects):
             found.append((made, ""))
-        elif reason := next(filter(None, (differs_from_a_new_one(trial, original) for original, _, _ in objects)), ""):
+        elif reason := next(filter(None, (remade.difference(original) for original, _, _ in objects)), ""):
             made.shift.asks = True
             found.append((made, reason))
     return found
