@@ -688,3 +688,19 @@ def test_a_gated_object_that_has_gone_since_the_plan_is_made_again(note):
     stack.cloud.vanish(stack.cloud.named("disk")["uid"])
     assert not stack.apply(plan).errored
     assert stack.cloud.named("disk")["note"] == note.strip('"')
+
+
+@pytest.mark.parametrize(("kind", "gated"), [("grant", False), ("loose", True)])
+def test_a_grant_is_made_anew_after_the_delete_of_one_that_it_depended_on(kind, gated):
+    narrow = sized("narrow", kind)
+    stack = started(site("a1", thing(kind, "wide"), narrow.replace("\n}", f"\n depends_on = [fake_{kind}.wide]\n}}")))
+    plan = stack.plan(site("a2", narrow))
+    assert (plan.changes[at(f"fake_{kind}.narrow")].gate is not None) == gated
+
+
+@pytest.mark.parametrize(("note", "refused"), [(None, True), ('"less"', True), ('"all"', False)])
+def test_a_protected_grant_is_not_gated_while_another_may_revoke_its_right(note, refused):
+    narrow = sized("narrow", "grant", lifecycle="prevent_destroy = true")
+    stack = started(site("a1", narrow, thing("grant", "wide", note='"all"')))
+    plan = stack.plan(site("a2", narrow, thing("grant", "wide", note=note) if note else ""))
+    assert [each.summary for each in plan.diagnostics] == ["Instance cannot be destroyed"] * refused

@@ -24,7 +24,7 @@ from standfast.engine.rules.children import (
 from standfast.engine.rules.overwrites import Overwrites
 from standfast.engine.rules.reach import cascades, has_same_id, id_parts, may_be_one
 from standfast.engine.rules.scripts import has_script, may_undo_work, runs_a_script
-from standfast.engine.rules.type_words import issues_credentials
+from standfast.engine.rules.type_words import is_grant, issues_credentials, writes_anywhere
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.language.values.paths import set_path
@@ -64,7 +64,7 @@ class Endangered:
 
     def by_writes(self) -> Iterator[Diagnostic]:
         """An error for each that may be lost to a change which destroys nothing."""
-        return chain(self._by_scripts(), self._by_renames(), self._by_new_names())
+        return chain(self._by_scripts(), self._by_renames(), self._by_new_names(), self._by_revokes())
 
     def _by_scripts(self) -> Iterator[Diagnostic]:
         """An error for each gated or moved one while a script runs: no plan shows what a script removes."""
@@ -90,6 +90,14 @@ class Endangered:
                 if related and (other.address.block in above or _may_go_on_using(change, names)):
                     yield self._refusal(change.address, f"{other.address} is renamed")
                     break
+
+    def _by_revokes(self) -> Iterator[Diagnostic]:
+        """An error for each gated grant while another is updated, as that may revoke a right which both give."""
+        for change in (self._changes[address] for address in self._blocks if is_grant(address)):
+            updates = (it for it in self._changes.values() if it.action is Action.UPDATE)
+            related = (it for it in updates if it.provider.provider == change.provider.provider)
+            if other := next((it for it in related if _may_share_a_right(it, change)), None):
+                yield self._refusal(change.address, f"{other.address} is updated")
 
     def _by_new_names(self) -> Iterator[Diagnostic]:
         for change in self._changes.values() if self._blocks else ():
@@ -193,7 +201,13 @@ def _may_take(going: Change, other: Change) -> bool:
     names = {text.strip("/") for text in names_of(going)} | {id_parts(going)[-1]}
     is_inside = not names.isdisjoint(_containers(other)) or not _roots(other).isdisjoint(_defined_by(going))
     is_near = _is_beside(going, other) or may_be_one(going, other) or has_same_id(going, other)
-    return is_inside or is_near or cascades(going)
+    is_beneath = (plain_id(going.before) or "").startswith(f"{plain_id(other.before)}/")
+    is_a_part = is_beneath and writes_anywhere(going.address)
+    return is_inside or is_near or is_a_part or _may_share_a_right(going, other) or cascades(going)
+
+
+def _may_share_a_right(revoking: Change, other: Change) -> bool:
+    return other.gate is not None and is_grant(revoking.address) and is_grant(other.address)
 
 
 def _is_beside(going: Change, other: Change) -> bool:

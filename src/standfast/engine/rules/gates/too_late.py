@@ -14,10 +14,10 @@ from standfast.engine.rules.children import configurable, is_local
 from standfast.engine.rules.gates.credentials import may_have_issued
 from standfast.engine.rules.gates.namesakes import family_of
 from standfast.engine.rules.gates.reads import DoubtfulReads
-from standfast.engine.rules.reach import Twins, is_never_read
+from standfast.engine.rules.reach import Twins, id_parts, is_never_read
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
 from standfast.engine.rules.text_index import WORD
-from standfast.engine.rules.type_words import issues_credentials
+from standfast.engine.rules.type_words import is_grant, issues_credentials
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.providers.lifecycle.difference import part_at, strings
@@ -41,6 +41,8 @@ def too_late(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"its destroy-time provisioner has to run before {write} is written"
     for address, other in _deleted_anyway(phase, changes):
         found[address] = f"it may be the same object as {other}, which is deleted"
+    for address, other in _undone_later(plan_pass):
+        found[address] = f"the delete of {other} comes after it, and may take what it wrote"
     for address, other in _declared_twice(phase, changes):
         found[address] = f"it is the same object as {other}, whose delete would take it"
     for address, issuer in _losing_its_issuer(phase, changes):
@@ -62,6 +64,23 @@ def _deleted_anyway(phase: Phase, changes: Mapping[Instance, Change]) -> Iterato
     """No read is sure to show such a loss: a store with versions still lists a deleted entry."""
     going = Twins(change for change in changes.values() if change.action is Action.DELETE)
     return ((it.address, other.address) for it, _ in _deletable_gates(phase, changes) for other in going.of(it))
+
+
+def _undone_later(plan_pass: PlanPass) -> Iterator[tuple[Instance, Instance]]:
+    """A former dependency is deleted after the gate. It may have shared an object or a right with it."""
+    phase, changes, stored = plan_pass.phase, plan_pass.changes, plan_pass.inventory.state.objects
+    going = defaultdict(list)
+    for address, change in changes.items():
+        is_removed = change.action is Action.DELETE and not phase.configuration.block(address.block)
+        if is_removed and not is_local(phase, change.provider):
+            going[str(address.block), change.provider.provider].append(change)
+    for change, _ in _deletable_gates(phase, changes) if going else ():
+        name = id_parts(change)[-1]
+        for block in stored[change.address].dependencies:
+            for other in going.get((block, change.provider.provider), ()):
+                are_grants = is_grant(change.address) and is_grant(other.address)
+                if are_grants or (name and name in strings(unmark_deep(other.before)[0])):
+                    yield change.address, other.address
 
 
 def _declared_twice(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
