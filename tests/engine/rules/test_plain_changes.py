@@ -209,3 +209,12 @@ def test_a_shift_asks_if_a_parent_changes_the_same_kind_of_amount(limit, stops):
     plan = started(files(["ann", "bob"], "2h", "2h")).plan(files(["bob"], limit, "1h"))
     assert errors(plan) == ["An edit has two readings"] * stops
     assert not stops or "in the way of the update of fake_named.key" in plan.diagnostics[0].detail
+
+
+def test_a_plan_names_no_key_of_a_map_as_that_may_be_sensitive():
+    client = Mock(schema=ResourceSchema(SCHEMA), block=Mock(prevent_destroy=False), address=at("fake_loose.it"))
+    before = value({"data": {"ann": "1", "user_name": "ann"}})
+    now = set_path(value({"data": {"user_name": ""}}), ("data", "user_name"), Unknown(STRING))
+    fixed = FixedArguments(Mock(), Mock(), client, before=before, configured=now, kept=now)
+    assert fixed.why_replaced().startswith("its data changes too")
+    assert fixed.unknown() == [("data",)]

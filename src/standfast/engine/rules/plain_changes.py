@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from standfast.engine.rules.likeness import alike, document
 from standfast.language.schema.model import BlockSchema
@@ -90,6 +91,11 @@ class Update:
 
     def _sides(self, path: Path) -> tuple[Value, Value]:
         return part_at(self._before, path), part_at(self._kept, path)
+
+
+def without_keys(path: Path) -> Path:
+    """For showing it, as the keys of a sensitive map are sensitive too."""
+    return tuple(takewhile(lambda step: not isinstance(step, MapKey), path))
 
 
 def is_a_note(path: Path) -> bool:

@@ -10,7 +10,7 @@ from standfast.addresses import ProviderConfig
 from standfast.engine.phase import Phase
 from standfast.engine.rules.children import is_local
 from standfast.engine.rules.naming import naming_of
-from standfast.engine.rules.plain_changes import Update
+from standfast.engine.rules.plain_changes import Update, without_keys
 from standfast.engine.rules.reach import is_never_read
 from standfast.engine.rules.type_words import issues_credentials, writes_anywhere
 from standfast.language.values.model import Null, Value
@@ -57,7 +57,7 @@ class FixedArguments:
     def why_replaced(self) -> str:
         """If one is sure to change."""
         path = next(filter(self._update.surely_changes, self._reasons), None)
-        return f"its {path_text(path)} changes too, and {self._reasons[path]}" if path else ""
+        return f"its {path_text(without_keys(path))} changes too, and {self._reasons[path]}" if path else ""
 
     def unknown(self) -> list[Path]:
-        return list(filter(self._update.is_open, self._reasons))
+        return list(dict.fromkeys(map(without_keys, filter(self._update.is_open, self._reasons))))

@@ -11,7 +11,7 @@ from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place
 from standfast.engine.rules.children import is_local
 from standfast.engine.rules.left_out import leftover
-from standfast.engine.rules.plain_changes import Update, is_a_note, names_an_owner
+from standfast.engine.rules.plain_changes import Update, is_a_note, names_an_owner, without_keys
 from standfast.engine.rules.shifts.trial import Trial
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
@@ -71,7 +71,7 @@ def _other_than_plain(place: Place, occupant: Place | None) -> Path | None:
         new = part_at(kept, path)
         by_index = occupant and same(occupant.stored(path), new) and _may_follow_the_index(path, new)
         if update.may_erase_a_secret or (update.surely_changes(path) and not by_index):
-            return path
+            return without_keys(path)
     return None
 
 
