@@ -76,6 +76,8 @@ class Cloud:
         # How many reads from now on find nothing, and what else makes the provider ask for a new object.
         self.hidden_reads = 0
         self.also_forcing = []
+        # The arguments that a read takes from the state.
+        self.unread = []
         self.name_of = {}
         self._uids = itertools.count(1)
 
@@ -194,6 +196,7 @@ class FakeProvider:
         found = None if self.cloud.hidden_reads else self.cloud.find(current.value["id"])
         self.cloud.hidden_reads = max(self.cloud.hidden_reads - 1, 0)
         of_kind = found and found["kind"].removesuffix("_v1") == kind.removesuffix("_v1")
+        found = found and found | {name: _plain(current.value)[name] for name in self.cloud.unread}
         return Reply(_value(found, echoing=True) if of_kind else Null(OBJECT.type))
 
     async def read_data(self, kind, config, meta):

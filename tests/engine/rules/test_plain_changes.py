@@ -218,3 +218,25 @@ def test_a_plan_names_no_key_of_a_map_as_that_may_be_sensitive():
     fixed = FixedArguments(Mock(), Mock(), client, before=before, configured=now, kept=now)
     assert fixed.why_replaced().startswith("its data changes too")
     assert fixed.unknown() == [("data",)]
+
+
+@pytest.mark.parametrize("unread", [[], ["note"]])
+@pytest.mark.parametrize(("note", "refresh"), [('"new"', True), ('"new"', False), ("fake_loose.site.token", True)])
+def test_a_gate_updates_only_what_a_read_would_confirm(note, refresh, unread):
+    stack = started(site("a1", sized("disk", note='"old"')))
+    stack.cloud.unread = unread
+    plan = stack.plan(site("a2", sized("disk", note=note)), refresh=refresh)
+    is_announced = bool(unread) and refresh and note == '"new"'
+    assert (plan.changes[at("fake_loose.disk")].gate is None) == is_announced
+    assert not stack.apply(plan).errored and ("create disk" in fates(stack)) == bool(unread)
+
+
+def test_a_shift_asks_before_an_update_that_no_read_would_confirm():
+    def users(names, note):
+        body = f'count = {len(names)}\n name = {json.dumps(names)}[count.index]\n note = "{note}"'
+        return f'resource "fake_named" "user" {{\n {body}\n}}\n'
+
+    stack = started(users(["ann", "bob"], "old"))
+    stack.cloud.unread = ["note"]
+    assert errors(stack.plan(users(["bob"], "old"))) == []
+    assert "an update of the note of fake_named.user[1] took" in stack.plan(users(["bob"], "new")).diagnostics[0].detail

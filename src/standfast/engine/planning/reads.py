@@ -44,7 +44,7 @@ class Reads:
         early: bool = False,
         only: set[Instance] | None = None,
     ) -> None:
-        self._phase, self._upgraded, self._refresh = phase, upgraded, refresh
+        self._phase, self._upgraded, self.refreshing = phase, upgraded, refresh
         self.early, self._only = early and refresh, only
         # The objects that `only` has left out, each with the type that it is planned as.
         self.left_out: dict[Instance, str] = {}
@@ -67,7 +67,7 @@ class Reads:
                 client, reading = await self._as_stored(client, origin, stored)
                 if refresh and not self._is_wanted(origin):
                     self.left_out[origin] = key[1]
-                elif refresh and self._refresh:
+                elif refresh and self.refreshing:
                     async with self._phase.slots.reading():
                         self._phase.refuse_if_stopping()
                         with self._announcing(client, reading):

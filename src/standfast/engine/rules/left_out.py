@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice, takewhile
+from itertools import combinations, islice
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
 from standfast.engine.phase import Phase
 from standfast.engine.rules.children import is_local
 from standfast.engine.rules.dropped_keys import drops_a_key
+from standfast.engine.rules.plain_changes import without_keys
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
@@ -139,7 +140,7 @@ def _without_additions(wanted: Value, before: Value) -> tuple[Value, Value]:
     some = every = wanted
     for path, leaf in leaves(wanted):
         if path and not isinstance(leaf, list) and not _is_blank(leaf) and not same(leaf, part_at(before, path)):
-            argument = tuple(takewhile(lambda step: not isinstance(step, MapKey), path))
+            argument = without_keys(path)
             old = part_at(before, argument)
             some = set_path(some, argument, NULL if is_empty(old) or not old else old)
             every = set_path(every, argument, NULL)

@@ -16,7 +16,7 @@ from standfast.language.schema.paths import attribute_at, write_only_paths
 from standfast.language.values.compare import same
 from standfast.language.values.model import MapValue, Null, Value, is_known, type_of
 from standfast.language.values.paths import MapKey, Path
-from standfast.language.values.types import BOOL, NUMBER
+from standfast.language.values.types import BOOL, NUMBER, STRING
 from standfast.providers.lifecycle.difference import (
     differing_paths,
     is_empty,
@@ -38,7 +38,7 @@ class Update:
     """`kept` is the plan for it. No value has marks."""
 
     def __init__(self, schema: BlockSchema, *, before: Value, configured: Value, kept: Value) -> None:
-        self._schema, self._before, self._configured, self._kept = schema, before, configured, kept
+        self._schema, self.before, self._configured, self.kept = schema, before, configured, kept
         self._awaited = unknown_paths(configured)
         # A provider sends such a value only when told to, and may write the rest of the object without it.
         given = (part_at(configured, path) for path in write_only_paths(schema, configured))
@@ -46,7 +46,7 @@ class Update:
 
     def other_than_plain(self) -> Iterator[Path]:
         """Where it makes another change, or may once a value is known."""
-        for path in _changed(self._before, self._kept):
+        for path in _changed(self.before, self.kept):
             old, new = self._sides(path)
             is_given = overlaps(path, self._awaited) or not isinstance(part_at(self._configured, path), Null)
             if _is_a_label(path, new) or not (is_given or self._is_taken_out(path)):
@@ -59,18 +59,28 @@ class Update:
 
     def empties_part_of_a_block(self) -> bool:
         nested = (path for path in self.other_than_plain() if len(_names(path)) > 1)
-        return any(self.surely_changes(path) and is_empty(part_at(self._kept, path)) for path in nested)
+        return any(self.surely_changes(path) and is_empty(part_at(self.kept, path)) for path in nested)
 
     def amounts(self) -> set[str]:
         """The last word of each number or duration that it changes, such as "ttl"."""
-        sides = ((path, self._sides(path)[1]) for path in _changed(self._before, self._kept) if len(path) == 1)
+        sides = ((path, self._sides(path)[1]) for path in _changed(self.before, self.kept) if len(path) == 1)
         return {_words(path)[-1] for path, new in sides if is_known(new) and str(new)[:1].isdigit()}
+
+    def words_and_numbers(self) -> dict[Path, Value]:
+        """Each that it gives a new value outside any block. A document is neither."""
+        sides = {path: self._sides(path) for path in _changed(self.before, self.kept) if len(path) == 1}
+        return {
+            path: new
+            for path, (old, new) in sides.items()
+            if self.surely_changes(path) and same(new, part_at(self._configured, path)) and not alike(new, old)
+            if type_of(new) in (STRING, NUMBER) and document(new) is None
+        }
 
     def surely_changes(self, path: Path) -> bool:
         return not may_equal(*self._sides(path)) and not self._is_awaited(path)
 
     def is_open(self, path: Path) -> bool:
-        return not is_known(part_at(self._kept, path)) or self._is_awaited(path)
+        return not is_known(part_at(self.kept, path)) or self._is_awaited(path)
 
     def _is_awaited(self, path: Path) -> bool:
         """The legacy SDK plans unknown blocks as absent, so the configuration is asked as well."""
@@ -87,14 +97,14 @@ class Update:
         limit, _, rest = str(path[-1]).partition("_")
         default = (*path[:-1], f"default_{rest}")
         is_unset = isinstance(part_at(self._configured, default), Null)
-        return limit in ("max", "min") and is_unset and not is_empty(part_at(self._before, default))
+        return limit in ("max", "min") and is_unset and not is_empty(part_at(self.before, default))
 
     def _sides(self, path: Path) -> tuple[Value, Value]:
-        return part_at(self._before, path), part_at(self._kept, path)
+        return part_at(self.before, path), part_at(self.kept, path)
 
 
 def without_keys(path: Path) -> Path:
-    """For showing it, as the keys of a sensitive map are sensitive too."""
+    """The argument that it is in. Only that is shown, as the keys of a sensitive map are sensitive too."""
     return tuple(takewhile(lambda step: not isinstance(step, MapKey), path))
 
 

@@ -89,6 +89,7 @@ class Decisions:
             or takes_a_name
             or runs_again
             or self._must_go(change, arguments)
+            or (not is_held and await fixed.why_unconfirmed(current))
             or (not change.gate.waits_for_nothing and await self._keeps_a_dropped_value(client, assessment, arguments))
         ):
             self._gates.commit([address], changed=assessment.action is Action.REPLACE or address in self._triggered)

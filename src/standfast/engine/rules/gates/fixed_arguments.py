@@ -13,10 +13,12 @@ from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.plain_changes import Update, without_keys
 from standfast.engine.rules.reach import is_never_read
 from standfast.engine.rules.type_words import issues_credentials, writes_anywhere
+from standfast.engine.rules.unread_edits import unread_edit
 from standfast.language.values.model import Null, Value
 from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.client import ResourceClient
 from standfast.providers.lifecycle.difference import overlaps, part_at
+from standfast.providers.lifecycle.resource_object import ResourceObject
 
 
 class FixedArguments:
@@ -38,8 +40,10 @@ class FixedArguments:
         self._reasons: dict[Path, str] = {}
         if update.may_erase_a_secret:
             self._reasons = dict.fromkeys(update.other_than_plain(), "an update may erase its write-only value")
+        self._client, self._must_be_read = client, False
         if not client.block or client.block.prevent_destroy:
             return
+        self._must_be_read = on_a_server
         why = "a credential stays as it was issued" if issues_credentials(client.address) else ""
         why = "its provider cannot tell what an update does at that path" if writes_anywhere(client.address) else why
         why = "no read would show whether an update took" if is_never_read(before) else why
@@ -58,6 +62,11 @@ class FixedArguments:
         """If one is sure to change."""
         path = next(filter(self._update.surely_changes, self._reasons), None)
         return f"its {path_text(without_keys(path))} changes too, and {self._reasons[path]}" if path else ""
+
+    async def why_unconfirmed(self, current: ResourceObject) -> str:
+        """If no read would show whether a plain change took. Finding that out takes a read."""
+        name = await unread_edit(self._client, current, self._update) if self._must_be_read else ""
+        return name and f"its {name} changes too, and its provider does not read that back"
 
     def unknown(self) -> list[Path]:
         return list(dict.fromkeys(map(without_keys, filter(self._update.is_open, self._reasons))))

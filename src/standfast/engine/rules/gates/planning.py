@@ -129,6 +129,8 @@ class Gating:
             values = {"before": assessment.prior.value, "configured": request.arguments.value, "kept": keep.value}
             fixed = FixedArguments(plan_pass.phase, request.provider, request.client, **values)
             why = why or _only_a_create_will_do(plan_pass, request, gated) or fixed.why_replaced()
+            if not why and plan_pass.inputs.reads.refreshing:
+                why = await fixed.why_unconfirmed(assessment.current)
             paths += tuple([path for path in fixed.unknown() if not overlaps(path, paths)])
         if why:
             change.notes = (Note("forced", why),)

@@ -10,7 +10,7 @@ from standfast.addresses import BUILT_IN, ConfigResource, Instance
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
-from standfast.engine.rules.children import configurable, is_local
+from standfast.engine.rules.children import configurable, is_local, names_of
 from standfast.engine.rules.gates.credentials import may_have_issued
 from standfast.engine.rules.gates.namesakes import family_of
 from standfast.engine.rules.gates.reads import DoubtfulReads
@@ -43,6 +43,8 @@ def too_late(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"it may be the same object as {other}, which is deleted"
     for address, other in _undone_later(plan_pass):
         found[address] = f"the delete of {other} comes after it, and may take what it wrote"
+    for address, grant in _sharing_a_right(phase, changes):
+        found[address] = f"the revoke of {grant} may take a right that it gives too, and no read may show that"
     for address, other in _declared_twice(phase, changes):
         found[address] = f"it is the same object as {other}, whose delete would take it"
     for address, issuer in _losing_its_issuer(phase, changes):
@@ -81,6 +83,22 @@ def _undone_later(plan_pass: PlanPass) -> Iterator[tuple[Instance, Instance]]:
                 are_grants = is_grant(change.address) and is_grant(other.address)
                 if are_grants or (name and name in strings(unmark_deep(other.before)[0])):
                     yield change.address, other.address
+
+
+def _sharing_a_right(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
+    """A grant on a gated object is revoked, and one of the object's own blocks names the same holder."""
+    revoked = defaultdict(list)
+    for address, change in changes.items():
+        if is_grant(address) and change.action in (Action.DELETE, Action.UPDATE, Action.REPLACE) and not change.gate:
+            texts = {it for it in configurable(phase, change, change.before).values() if isinstance(it, str) and it}
+            for text in texts:
+                revoked[change.provider.provider, text].append((address, texts - {text}))
+    for change, _ in _deletable_gates(phase, changes) if revoked else ():
+        blocks = phase.schemas.of_resource(change.provider.provider, change.address.resource).block.blocks
+        before = unmark_deep(change.before)[0]
+        holders = {text for name in blocks.keys() - {"metadata"} for text in strings(part_at(before, (name,)))}
+        grants = (grant for name in names_of(change) for grant in revoked.get((change.provider.provider, name), ()))
+        yield from ((change.address, grant) for grant, others in grants if holders & others)
 
 
 def _declared_twice(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:

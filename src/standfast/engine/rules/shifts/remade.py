@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from standfast.engine.rules.children import is_local
 from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.plain_changes import Update, is_a_note, names_an_owner, without_keys
 from standfast.engine.rules.shifts.trial import Trial
+from standfast.engine.rules.unread_edits import unread_edit
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
@@ -24,8 +26,14 @@ class Remade:
     def __init__(self, trial: Trial) -> None:
         self._trial, self._amounts_above = trial, cache(self._amounts_changed_above)
 
-    def difference(self, original: Instance) -> str:
-        """How the object may differ from a new one, in words."""
+    async def first_difference(self, originals: Iterable[Instance]) -> str:
+        """How one of the objects may differ from a new one, in words."""
+        for original in originals:
+            if found := await self._difference(original):
+                return found
+        return ""
+
+    async def _difference(self, original: Instance) -> str:
         trial = self._trial
         place, phase = trial.place(original), trial.last.phase
         if not place or not place.current or place.is_surely_destroyed:
@@ -35,18 +43,20 @@ class Remade:
         if not (is_made or (unmoved and unmoved.is_destroyed)):
             return ""
         stored, change = trial.last.inventory.state.objects[place.address], place.change
-        before, kept = (unmark_deep(value)[0] for value in (change.before, change.expected))
-        new = unmark_deep(there.after)[0] if there and is_made else kept
-        prior, configured = replace(place.current, value=before), place.configured(())
-        if what := leftover(phase, stored, place.client, configured=configured, prior=prior, kept=kept, new=new):
+        update = _update(place)
+        new = unmark_deep(there.after)[0] if there and is_made else update.kept
+        prior, configured = replace(place.current, value=update.before), place.configured(())
+        if what := leftover(phase, stored, place.client, configured=configured, prior=prior, kept=update.kept, new=new):
             return f"{original} may keep {what}"
         if is_local(phase, change.provider):
             return ""
-        if path := _other_than_plain(place, trial.first.places.get(place.address)):
+        if path := _other_than_plain(place, update, trial.first.places.get(place.address)):
             return f"an update of the {path_text(path)} of {original} may not give what a create does"
-        for amount in sorted(_update(place).amounts()):
+        for amount in sorted(update.amounts()):
             if parent := self._amounts_above(place.address.block, change.provider).get(amount):
                 return f"{original} may be in the way of the update of {parent}"
+        if trial.last.inputs.reads.refreshing and (name := await unread_edit(place.client, place.current, update)):
+            return f"no read would show whether an update of the {name} of {original} took"
         return ""
 
     def _amounts_changed_above(self, block: ConfigResource, provider: ProviderConfig) -> dict[str, Instance]:
@@ -63,12 +73,11 @@ def _update(place: Place) -> Update:
     return Update(place.client.schema.block, before=before, configured=place.configured(()), kept=kept)
 
 
-def _other_than_plain(place: Place, occupant: Place | None) -> Path | None:
+def _other_than_plain(place: Place, update: Update, occupant: Place | None) -> Path | None:
     """A value that goes with the index, such as a port, is no edit: the object at the new address has it now."""
-    update, kept = _update(place), unmark_deep(place.change.expected)[0]
     held = [note.path for note in place.change.notes if note.kind in ("held", "unmet")]
     for path in (path for path in update.other_than_plain() if not overlaps(path, held)):
-        new = part_at(kept, path)
+        new = part_at(update.kept, path)
         by_index = occupant and same(occupant.stored(path), new) and _may_follow_the_index(path, new)
         if update.may_erase_a_secret or (update.surely_changes(path) and not by_index):
             return without_keys(path)

@@ -32,7 +32,7 @@ from standfast.language.values.paths import MapKey, Path, path_text
 from standfast.providers.lifecycle.difference import differing_paths, is_empty, leaves, overlaps, part_at, strings
 
 
-def objections(trial: Trial) -> list[tuple[Made, str]]:
+async def objections(trial: Trial) -> list[tuple[Made, str]]:
     """The shifts to give up, each with the reason. One that keeps nothing needs none."""
     if not trial.made:
         return []
@@ -58,7 +58,7 @@ def objections(trial: Trial) -> list[tuple[Made, str]]:
             found.append((made, f"{user} would be given what belongs to another of them"))
         elif all((place := trial.place(original)) and place.is_surely_destroyed for original, _, _ in objects):
             found.append((made, ""))
-        elif reason := next(filter(None, (remade.difference(original) for original, _, _ in objects)), ""):
+        elif reason := await remade.first_difference(original for original, _, _ in objects):
             made.shift.asks = True
             found.append((made, reason))
     return found

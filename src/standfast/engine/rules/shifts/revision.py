@@ -48,7 +48,7 @@ async def revise(first: PlanPass, replan: Replan, doubts: Iterable[Doubt]) -> Pl
     while True:
         trial = Trial(first, first)
         await _try(trial, replan, Limits(pinned, first.inventory.origins, duplicates, refused=set(refused)), refused)
-        if not (found := objections(trial)):
+        if not (found := await objections(trial)):
             break
         refused |= {made.shift.identity: (made, reason) for made, reason in found}
         first = await replan({}, unimported, Arrivals())
