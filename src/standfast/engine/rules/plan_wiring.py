@@ -87,9 +87,10 @@ class PlanRules:
         plan_pass = await self._with_shifts(doubts)
         changes = plan_pass.changes.values()
         if any(change.spared for change in changes) and any(change.action is not Action.NOOP for change in changes):
+            from standfast.engine.rules.echoes.former_parents import held_in_a_former_parent
             from standfast.engine.rules.shifts.unmoved import held_for_other_members
 
-            if found := held_for_other_members(plan_pass):
+            if found := held_in_a_former_parent(plan_pass) | held_for_other_members(plan_pass):
                 self._unspared |= found
                 plan_pass = await self._with_shifts(doubts)
         assert isinstance(plan_pass.inputs.rules, _PassRules)
