@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from standfast.addresses import BUILT_IN, ConfigResource, Instance, Key, ModuleInstance, ProviderConfig
+from standfast.addresses import BUILT_IN, ConfigResource, Instance, Key, ModuleInstance, ProviderAddress, ProviderConfig
 from standfast.diagnostics import Error
 from standfast.engine.nodes import Node
 from standfast.engine.phase import Phase
@@ -209,6 +209,16 @@ class Children:
 
 def _keys(address: Instance) -> tuple[Key, ...]:
     return tuple([key for key in address.keys if key is not None])
+
+
+def names_that_go(phase: Phase, changes: Iterable[Change]) -> dict[tuple[ProviderAddress, str], Instance]:
+    """The names that objects on a server take with them when they are destroyed."""
+    return {
+        (change.provider.provider, name): change.address
+        for change in changes
+        if change.destroys and not change.gate and not change.address.deposed and not is_local(phase, change.provider)
+        for name in (names_of(change) if change.action is Action.DELETE else names_given_up(change))
+    }
 
 
 def names_given_up(update: Change, *, surely: bool = False) -> list[str]:

@@ -7,6 +7,8 @@ from itertools import combinations, islice
 
 from standfast.engine.last_applied import UNHASHED, LastApplied, hashes_in, quick_hash
 from standfast.engine.phase import Phase
+from standfast.engine.planning.place import Place
+from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import is_local
 from standfast.engine.rules.dropped_keys import drops_a_key
 from standfast.engine.rules.plain_changes import without_keys
@@ -14,6 +16,7 @@ from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
 from standfast.language.values.json_codec import to_data
+from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import NULL, MapValue, Null, Value, is_known
 from standfast.language.values.paths import MapKey, Path, path_text, set_path
 from standfast.providers.lifecycle.client import ResourceClient
@@ -60,21 +63,33 @@ def left_out(
     stored: StoredObject | None, client: ResourceClient, *, configured: Value, before: Value, kept: Value, new: Value
 ) -> str | None:
     """One that was set at the last apply. `kept` and `new` are the plans for keeping the object and for another."""
+    return next(_left_out(stored, client, configured, before, kept, new), None)
+
+
+def left_out_of(plan_pass: PlanPass, place: Place) -> Iterator[str]:
+    """All those of an object that is planned to stay."""
+    before, kept = (unmark_deep(side)[0] for side in (place.change.before, place.change.expected))
+    stored = plan_pass.inventory.state.objects.get(place.address)
+    return _left_out(stored, place.client, place.configured(()), before, kept, NULL)
+
+
+def _left_out(
+    stored: StoredObject | None, client: ResourceClient, configured: Value, before: Value, kept: Value, new: Value
+) -> Iterator[str]:
     last, ignored = LastApplied.of(stored), _ignored(client)
     if not last.inputs or ignored is None:
-        return None
+        return
     schema, hashes = client.schema.block, hashes_in(last.arguments)
     for name in sorted(hashes.keys() & {*schema.attributes, *schema.blocks}):
         wanted, hashed = part_at(configured, (name,)), hashes[name]
         is_dropped = _is_blank(wanted) and not _has_hash(wanted, hashed)
         if is_dropped and _lingers((name,), before, kept, new) and (name,) not in ignored:
-            return name
+            yield name
         if name in schema.blocks and hashed != UNHASHED:
             omitted = [it for it in _omitted(schema, name, wanted) if not overlaps(it, ignored)]
             lingering = [path for path in omitted if _lingers(path, before, kept, new)]
             if path := _that_gave(hashed, wanted, part_at(before, (name,)), lingering):
-                return path_text(path)
-    return None
+                yield path_text(path)
 
 
 def may_be_left_out_inside(

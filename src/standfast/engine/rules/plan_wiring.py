@@ -181,9 +181,9 @@ class PlanRules:
                 change.notes += (Note("moved", "only the type of its block has changed, and it has the same name"),)
                 change.spared |= change.action is Action.UPDATE
         if kept := [c for c in changes.values() if c.spared or (c.action is Action.REPLACE and c.gate)]:
-            from standfast.engine.rules.reassignments import reassignments
+            from standfast.engine.rules.reassignments import Reassignments
 
-            phase.report(reassignments(phase, kept))
+            phase.report(Reassignments(plan_pass).stops(kept))
         if not (going := [c for c in changes.values() if c.action in (Action.REPLACE, Action.DELETE)]):
             return
         from standfast.engine.rules.endangered import Endangered

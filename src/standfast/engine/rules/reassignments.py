@@ -1,51 +1,83 @@
-"""An update that gives an object a new owner may hand over more than the user meant. A create does not."""
+"""An object that Terraform would make anew, and whose owner the edit changes: its contents may not be meant to last."""
 
 from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
+from standfast.addresses import Instance, ProviderAddress
 from standfast.diagnostics import Diagnostic
-from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
+from standfast.engine.planning.plan_pass import PlanPass
+from standfast.engine.rules.children import names_that_go
+from standfast.engine.rules.left_out import left_out_of
 from standfast.engine.rules.plain_changes import names_an_owner
 from standfast.engine.rules.reach import reassigning_flag
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.difference import leaves, may_equal, part_at
 
 
-def reassignments(phase: Phase, changes: Iterable[Change]) -> Iterator[Diagnostic]:
-    """A stop for each such update of `changes`, which only a rule keeps. Either way something may be lost."""
-    for change in changes:
-        edited = list(_edited_strings(change)) if change.action in (Action.REPLACE, Action.UPDATE) else []
-        if (owner := next(filter(names_an_owner, edited), None)) and (risk := _risk(change, edited)):
-            address, block = change.address, phase.configuration.block(change.address.block)
-            detail = (
-                f"Terraform would replace {address}. Standfast would keep it and update its {path_text(owner)}, but "
-                f"{risk}\n\n"
-                f"To have a new, empty object, run the same command with:\n  {shlex.quote(f'-replace={address}')}"
+class Reassignments:
+    def __init__(self, plan_pass: PlanPass) -> None:
+        self._pass = plan_pass
+
+    def stops(self, changes: Iterable[Change]) -> Iterator[Diagnostic]:
+        """For those of `changes`, which only a rule keeps, where either way something may be lost."""
+        for change in changes:
+            if found := self._with_a_new_owner(change) or self._with_no_owner(change):
+                (problem, advice), address = found, change.address
+                block, flag = self._pass.phase.configuration.block(address.block), shlex.quote(f"-replace={address}")
+                detail = (
+                    f"Terraform would replace {address}. Standfast would keep it {problem}. Nothing was changed.\n\n"
+                    f"To keep it, {advice}.\n\nTo have a new, empty object, run the same command with:\n  {flag}"
+                )
+                where = block.range if block else None
+                yield Diagnostic("An edit has two readings", detail, where, address=str(address))
+
+    def _with_a_new_owner(self, change: Change) -> tuple[str, str] | None:
+        """The problem, and how to keep the object all the same."""
+        edited = dict(_edited_strings(change)) if change.action in (Action.REPLACE, Action.UPDATE) else {}
+        if not (owner := next((name for name in edited if names_an_owner((name,))), None)):
+            return None
+        updated = f"and update its {owner}, but"
+        if "name" in edited:
+            problem = f"{updated} it gets a new name too, so you may mean another object, without these contents"
+            return problem, "change the name in an apply of its own"
+        if flag := reassigning_flag(change):
+            return f"{updated} with {flag} that may also hand over other objects of the former owner", (
+                f"turn {flag} off. Or first give its other arguments the values that it has, so that Terraform would "
+                "update it too"
             )
-            yield Diagnostic("An edit has two readings", detail, block.range if block else None, address=str(address))
+        if former := self._going.get((change.provider.provider, edited[owner])):
+            problem = f"{updated} {former} is destroyed, and may still own what is in it"
+            return problem, f"keep {former} for one more apply, and hand over what it owns"
+        return None
+
+    def _with_no_owner(self, change: Change) -> tuple[str, str] | None:
+        place = self._pass.places.get(change.address)
+        if not place or not change.spared or not any(_owners(change)):
+            return None
+        name = next((name for name in left_out_of(self._pass, place) if names_an_owner((name,))), None)
+        advice = f"set {name} to the one that it should have, or put that under ignore_changes"
+        return (f"with the {name} that is no longer configured", advice) if name else None
+
+    @cached_property
+    def _going(self) -> dict[tuple[ProviderAddress, str], Instance]:
+        return names_that_go(self._pass.phase, self._pass.changes.values())
 
 
-def _risk(change: Change, edited: list[Path]) -> str:
-    """What it is, and how to keep the object all the same."""
-    if ("name",) in edited:
-        return (
-            "it gets a new name too, so you may mean another object, without these contents. Nothing was changed.\n\n"
-            "To keep it, change the name in an apply of its own."
-        )
-    flag = reassigning_flag(change)
-    return flag and (
-        f"with {flag} that may also hand over other objects of the former owner. Nothing was changed.\n\n"
-        f"To keep it and hand over nothing else, turn {flag} off. To keep it with the flag on, first give its "
-        "other arguments the values that it has, so that Terraform would update it too."
-    )
+def _owners(change: Change) -> Iterator[str]:
+    return (name for name, _ in _strings(change) if names_an_owner((name,)))
 
 
-def _edited_strings(change: Change) -> Iterator[Path]:
-    before, kept = (unmark_deep(side)[0] for side in (change.before, change.expected))
-    for path, old in leaves(before):
-        if len(path) == 1 and isinstance(old, str) and not may_equal(old, part_at(kept, path)):
-            yield path
+def _edited_strings(change: Change) -> Iterator[tuple[str, str]]:
+    """Each with its old value."""
+    kept = unmark_deep(change.expected)[0]
+    return ((name, old) for name, old in _strings(change) if not may_equal(old, part_at(kept, (name,))))
+
+
+def _strings(change: Change) -> Iterator[tuple[str, str]]:
+    for path, old in leaves(unmark_deep(change.before)[0]):
+        if len(path) == 1 and isinstance(old, str):
+            yield str(path[0]), old
