@@ -112,6 +112,10 @@ def is_a_note(path: Path) -> bool:
     return len(path) == 1 and path[0] in _NOTES
 
 
+def only_describes(argument: str) -> bool:
+    return argument in _NOTES | _LABELS
+
+
 def names_an_owner(path: Path) -> bool:
     return not {"account", "owner", "tenant"}.isdisjoint(_words(path))
 

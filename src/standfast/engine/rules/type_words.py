@@ -15,7 +15,13 @@ def is_grant(address: Instance) -> bool:
 def issues_credentials(address: Instance) -> bool:
     """Whether each create may give another secret or signature for the same request."""
     signed = _has(address, "ca", "cert", "certificate", "request", "sign", "signed")
-    return signed or _has(address, "credential", "credentials", "login", "password", "token")
+    is_a_secret_id = _words(address)[-2:] == ["secret", "id"]
+    return signed or is_a_secret_id or _has(address, "credential", "credentials", "login", "password", "token")
+
+
+def runs_once(address: Instance) -> bool:
+    """Whether its create runs something, with the other objects as they are at that moment."""
+    return _words(address)[-1] in ("execution", "invocation", "job") and not _has(address, "cron", "scheduler")
 
 
 def writes_anywhere(address: Instance) -> bool:

@@ -11,13 +11,13 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import configurable, is_local, names_of
-from standfast.engine.rules.gates.credentials import may_have_issued
 from standfast.engine.rules.gates.namesakes import family_of
+from standfast.engine.rules.gates.outdated import outdated
 from standfast.engine.rules.gates.reads import DoubtfulReads
 from standfast.engine.rules.reach import Twins, id_parts, is_never_read
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
 from standfast.engine.rules.text_index import WORD
-from standfast.engine.rules.type_words import is_grant, issues_credentials
+from standfast.engine.rules.type_words import is_grant
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.providers.lifecycle.difference import part_at, strings
@@ -47,8 +47,7 @@ def too_late(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"the revoke of {grant} may take a right that it gives too, and no read may show that"
     for address, other in _declared_twice(phase, changes):
         found[address] = f"it is the same object as {other}, whose delete would take it"
-    for address, issuer in _losing_its_issuer(phase, changes):
-        found[address] = f"it may be worth nothing without the old {issuer}, and no read would show that"
+    found.update(outdated(phase, changes, (change for change, _ in _deletable_gates(phase, changes))))
     for address, other in _lost_unseen(phase, changes):
         found[address] = f"it is never read, so nothing would show if it were lost with {other}"
     return found
@@ -115,19 +114,6 @@ def _declared_twice(phase: Phase, changes: Mapping[Instance, Change]) -> Iterato
             arguments = configurable(phase, change, change.before).values()
             if any(text and text in id for argument in arguments for text in strings(argument)):
                 yield change.address, other
-
-
-def _losing_its_issuer(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
-    """Deleted first, as in Terraform, such a credential is still due after a failure."""
-    anew = [it for it in changes.values() if it.was_gone or (it.action is Action.REPLACE and not it.gate)]
-    for change, _ in _deletable_gates(phase, changes):
-        address = change.address
-        for parent in anew if issues_credentials(address) else ():
-            is_another_members = None not in (parent.address.key, address.key) and parent.address.key != address.key
-            depends = parent.address.block in phase.graph.ancestors(address.block) and not is_another_members
-            if depends and may_have_issued(phase, parent, change):
-                yield address, parent.address
-                break
 
 
 def _before_a_write(phase: Phase, changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:

@@ -1,0 +1,76 @@
+"""Gated objects whose create does its work once, where no read shows that the work has to be done again.
+
+Deleted first, as in Terraform, such an object is still due after a failure.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+
+from standfast.addresses import Instance
+from standfast.engine.phase import Phase
+from standfast.engine.plan.model import Action, Change
+from standfast.engine.rules.children import configurable, names_of
+from standfast.engine.rules.gates.credentials import may_have_issued
+from standfast.engine.rules.plain_changes import only_describes
+from standfast.engine.rules.type_words import gives_rights, is_grant, issues_credentials, runs_once
+from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Null
+from standfast.providers.lifecycle.difference import may_equal, part_at, strings
+
+
+def outdated(
+    phase: Phase, changes: Mapping[Instance, Change], gated: Iterable[Change]
+) -> Iterator[tuple[Instance, str]]:
+    """Each with the reason."""
+
+    @cache
+    def sources() -> list[Change]:
+        return [it for it in changes.values() if _is_made_anew(it) or _is_edited(phase, it)]
+
+    for change in gated:
+        if _only_revokes(phase, change):
+            yield change.address, "it only revokes, and a read may not show a default right that it would take"
+        elif issues_credentials(change.address) or runs_once(change.address):
+            reasons = (_why(phase, source, change) for source in sources() if _depends_on(phase, change, source))
+            if why := next(filter(None, reasons), ""):
+                yield change.address, why
+
+
+def _why(phase: Phase, source: Change, change: Change) -> str:
+    if may_have_issued(phase, source, change):
+        if _is_made_anew(source):
+            return f"it may be worth nothing without the old {source.address}, and no read would show that"
+        if gives_rights(source.address):
+            return f"it would keep the rights and limits that {source.address} had before its update"
+    if runs_once(change.address) and source.provider.provider == change.provider.provider:
+        named = not set(names_of(source)).isdisjoint(strings(unmark_deep(change.before)[0]))
+        return f"it ran with {source.address}, which changes" if named else ""
+    return ""
+
+
+def _depends_on(phase: Phase, change: Change, source: Change) -> bool:
+    own, other = change.address, source.address
+    is_another_members = None not in (own.key, other.key) and own.key != other.key
+    return other.block in phase.graph.ancestors(own.block) and not is_another_members
+
+
+def _is_made_anew(change: Change) -> bool:
+    return change.was_gone or (change.action is Action.REPLACE and not change.gate)
+
+
+def _is_edited(phase: Phase, change: Change) -> bool:
+    """Surely, and in more than a description or a tag."""
+    if change.action is not Action.UPDATE and not change.gate:
+        return False
+    before, arguments = unmark_deep(change.before)[0], configurable(phase, change, change.expected)
+    edited = (name for name, new in arguments.items() if not may_equal(part_at(before, (name,)), new))
+    return not all(map(only_describes, edited))
+
+
+def _only_revokes(phase: Phase, change: Change) -> bool:
+    """Whether it is a grant whose required list of rights is empty. The legacy SDK plans that as null."""
+    attributes = phase.schemas.of_resource(change.provider.provider, change.address.resource).block.attributes
+    required = (part_at(unmark_deep(change.after)[0], (name,)) for name, it in attributes.items() if it.required)
+    return is_grant(change.address) and any(isinstance(value, Null) or value == [] for value in required)
