@@ -37,6 +37,7 @@ SCHEMA = BlockSchema(
     | dict.fromkeys(["limit", "group_id", "max_ttl", "default_ttl"], COUNT)
     | {
         "open": AttributeSchema(BOOL, optional=True),
+        "external_groups": AttributeSchema(BOOL, optional=True),
         "groups": AttributeSchema(CollectionType("set", STRING), optional=True),
         "password": AttributeSchema(STRING, optional=True, sensitive=True),
         "secret": AttributeSchema(STRING, optional=True, write_only=True),
@@ -131,6 +132,12 @@ def test_a_plain_change(name, old, new):
 )
 def test_any_other_change(name, old, new, found):
     assert others(value({name: old}), value({name: new}), value({name: new})) == [found]
+
+
+@pytest.mark.parametrize(("groups", "found"), [(["admins"], ["external_groups"]), (None, [])])
+def test_a_flag_about_an_argument_that_has_a_value_is_not_plain(groups, found):
+    switched = value({"groups": groups, "external_groups": True})
+    assert others(value({"groups": groups}), switched, switched) == found
 
 
 @pytest.mark.parametrize("planned", ["2", Unknown(STRING)])

@@ -51,7 +51,7 @@ class Update:
             is_given = overlaps(path, self._awaited) or not isinstance(part_at(self._configured, path), Null)
             if _is_a_label(path, new) or not (is_given or self._is_taken_out(path)):
                 continue
-            is_set = is_given and _sets_plainly(path, old, new) and not self._is_bound(path)
+            is_set = is_given and _sets_plainly(path, old, new) and not self._governs_another(path)
             # An echo that no write has shown yet, as in a state that Terraform wrote, is no edit.
             is_reworded = isinstance(new, str) and not _is_a_pointer(path) and alike(new, old)
             if self.may_erase_a_secret or not (is_set or is_reworded or path[0] == "timeouts"):
@@ -91,6 +91,15 @@ class Update:
         (old, new), attribute = self._sides(path), attribute_at(self._schema, path)
         in_a_given_map = isinstance(path[-1], MapKey) and not isinstance(part_at(self._configured, path[:-1]), Null)
         return is_known(new) and not is_empty(old) and (in_a_given_map or not (attribute and attribute.computed))
+
+    def _governs_another(self, path: Path) -> bool:
+        """A create would give that other argument a value to suit it. An update leaves the old one."""
+        return self._is_bound(path) or self._is_a_switch(path)
+
+    def _is_a_switch(self, path: Path) -> bool:
+        """Whether it is a flag about an argument that has a value, as `external_policies` is about `policies`."""
+        about = (*path[:-1], str(path[-1]).partition("_")[2])
+        return type_of(self._sides(path)[1]) == BOOL and not is_empty(part_at(self.before, about))
 
     def _is_bound(self, path: Path) -> bool:
         """Whether it is a limit for a value that is not configured, as `max_ttl` is for `default_ttl`."""
