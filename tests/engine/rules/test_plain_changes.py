@@ -110,6 +110,7 @@ def test_a_plain_change(name, old, new):
         ("data", {"a": "1", "b": "2"}, {"a": "1"}, 'data["b"]'),
         ("data", {"user_name": "ann"}, {"user_name": "bob"}, 'data["user_name"]'),
         ("groups", ["a", "b"], ["a", "c"], "groups"),
+        ("groups", ["a: 1"], ["a: 1", "b: 2"], "groups"),
         (
             "metadata",
             [{}],

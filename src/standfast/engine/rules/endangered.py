@@ -22,14 +22,13 @@ from standfast.engine.rules.children import (
     names_of,
 )
 from standfast.engine.rules.overwrites import Overwrites
-from standfast.engine.rules.reach import cascades, has_same_id, id_parts, may_be_one
 from standfast.engine.rules.scripts import has_script, may_undo_work, runs_a_script
-from standfast.engine.rules.type_words import is_grant, issues_credentials, writes_anywhere
+from standfast.engine.rules.side_losses import may_be_inside, may_share_a_right, may_take
+from standfast.engine.rules.type_words import is_a_bundle, is_grant, issues_credentials
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.language.values.paths import set_path
 from standfast.providers.lifecycle.difference import leaves, part_at, strings
-from standfast.providers.lifecycle.resource_object import plain_id
 from standfast.state.model import State
 
 # A shorter string, such as a status, may be the same by chance.
@@ -64,7 +63,9 @@ class Endangered:
 
     def by_writes(self) -> Iterator[Diagnostic]:
         """An error for each that may be lost to a change which destroys nothing."""
-        return chain(self._by_scripts(), self._by_renames(), self._by_new_names(), self._by_revokes())
+        return chain(
+            self._by_scripts(), self._by_renames(), self._by_new_names(), self._by_revokes(), self._by_upgrades()
+        )
 
     def _by_scripts(self) -> Iterator[Diagnostic]:
         """An error for each gated or moved one while a script runs: no plan shows what a script removes."""
@@ -96,8 +97,22 @@ class Endangered:
         for change in (self._changes[address] for address in self._blocks if is_grant(address)):
             updates = (it for it in self._changes.values() if it.action is Action.UPDATE)
             related = (it for it in updates if it.provider.provider == change.provider.provider)
-            if other := next((it for it in related if _may_share_a_right(it, change)), None):
+            if other := next((it for it in related if may_share_a_right(it, change)), None):
                 yield self._refusal(change.address, f"{other.address} is updated")
+
+    def _by_upgrades(self) -> Iterator[Diagnostic]:
+        """An error for each gated one while a bundle is updated, as that removes what is no longer part of it."""
+        kept = [self._changes[a] for a in self._blocks if self._changes[a].gate]
+        upgrades = [it for it in self._changes.values() if is_a_bundle(it.address) and _may_update(it)] if kept else []
+        for change in kept:
+            if bundle := next((it for it in upgrades if self._may_have_installed(it, change)), None):
+                yield self._refusal(change.address, f"{bundle.address} is updated")
+
+    def _may_have_installed(self, bundle: Change, other: Change) -> bool:
+        """The object's parent, through any provider. A bundle that depends on the object came after that."""
+        on_servers = not any(is_local(self._phase, it.provider) for it in (bundle, other))
+        is_other = is_a_bundle(bundle.address) and bundle.address.block != other.address.block
+        return on_servers and is_other and not self._needs(bundle.address, other.address.block)
 
     def _by_new_names(self) -> Iterator[Diagnostic]:
         for change in self._changes.values() if self._blocks else ():
@@ -138,12 +153,14 @@ class Endangered:
             on_servers = not any(is_local(phase, it.provider) for it in (change, going))
             related = on_servers and change.provider.provider == going.provider.provider
             scripted = change.gate and has_script(block) and may_undo_work(phase, going)
-            in_reach = related and self._may_reach(going, change)
-            if in_reach or ((on_servers or scripted) and self._depends_on(address, parent)):
+            in_reach = (related and self._may_reach(going, change)) or self._may_have_installed(going, change)
+            # Two providers may lead to one server.
+            is_inside = on_servers and change.gate and may_be_inside(self._folded(address), self._folded(parent))
+            if in_reach or is_inside or ((on_servers or scripted) and self._depends_on(address, parent)):
                 yield address
 
     def _may_reach(self, going: Change, other: Change) -> bool:
-        is_near = _may_take(self._folded(going.address), self._folded(other.address))
+        is_near = may_take(self._folded(going.address), self._folded(other.address))
         return is_near or self._holds_what_was_made_for(going, other)
 
     def _holds_what_was_made_for(self, going: Change, other: Change) -> bool:
@@ -159,10 +176,11 @@ class Endangered:
 
     def _depends_on(self, child: Instance, parent: Instance) -> bool:
         """Now or at the last apply. One that names another instance of the block is taken to mean that one."""
-        stored, block = self._prior.objects.get(child), parent.block
-        if block not in self._phase.graph.ancestors(child.block) and not (stored and str(block) in stored.dependencies):
-            return False
-        return (block, child) not in self._naming
+        return self._needs(child, parent.block) and (parent.block, child) not in self._naming
+
+    def _needs(self, child: Instance, block: ConfigResource) -> bool:
+        stored = self._prior.objects.get(child)
+        return block in self._phase.graph.ancestors(child.block) or bool(stored and str(block) in stored.dependencies)
 
     @cached_property
     def _naming(self) -> set[tuple[ConfigResource, Instance]]:
@@ -176,6 +194,10 @@ class Endangered:
             "prevent_destroy. If you know that the object would last, apply that change first with -target."
         )
         return Diagnostic("Instance cannot be destroyed", detail, self._blocks[address].range, address=str(address))
+
+
+def _may_update(change: Change) -> bool:
+    return change.action is Action.UPDATE or (change.gate is not None and change.gate.otherwise is Action.UPDATE)
 
 
 def _may_go_on_using(change: Change, names: list[str]) -> bool:
@@ -195,48 +217,3 @@ def _in_lower_case(change: Change) -> Change:
         if isinstance(leaf, str) and leaf != leaf.casefold():
             before = set_path(before, path, leaf.casefold())
     return replace(change, before=before)
-
-
-def _may_take(going: Change, other: Change) -> bool:
-    names = {text.strip("/") for text in names_of(going)} | {id_parts(going)[-1]}
-    is_inside = not names.isdisjoint(_containers(other)) or not _roots(other).isdisjoint(_defined_by(going))
-    is_near = _is_beside(going, other) or may_be_one(going, other) or has_same_id(going, other)
-    is_beneath = (plain_id(going.before) or "").startswith(f"{plain_id(other.before)}/")
-    is_a_part = is_beneath and writes_anywhere(going.address)
-    return is_inside or is_near or is_a_part or _may_share_a_right(going, other) or cascades(going)
-
-
-def _may_share_a_right(revoking: Change, other: Change) -> bool:
-    return other.gate is not None and is_grant(revoking.address) and is_grant(other.address)
-
-
-def _is_beside(going: Change, other: Change) -> bool:
-    """Paths that start and end alike may be sides of one object. In one namespace, an API may let one own the other."""
-    one, two = ((plain_id(change.before) or "").strip("/").split("/") for change in (going, other))
-    if min(len(one), len(two)) < 2:
-        # A type that can write to any path may have an object that another type knows by its name alone.
-        return one != two and (one[-1] == two[-1] or (len(two) > 1 and two[-1] in names_of(going)))
-    if one[0] != two[0]:
-        return False
-    return one[-1] == two[-1] or (other.gate is not None and one[:-1] == two[:-1])
-
-
-def _containers(change: Change) -> set[str]:
-    """Its strings, and each part of those that are paths, but for its own name at the end."""
-    own = {*names_of(change), id_parts(change)[-1]}
-    paths = (text.split("/") for text in _texts(change))
-    return {part for *above, last in paths for part in (above if last in own else [*above, last])} - {""}
-
-
-def _roots(change: Change) -> set[str]:
-    """The first part of each of its paths: a mount in "shop/keys/main", or a group in "example.com/v1"."""
-    return {text.split("/")[0] for text in _texts(change) if "/" in text}
-
-
-def _defined_by(change: Change) -> set[str]:
-    """The words that it may be the root for. It is none for a path that it is under itself."""
-    return set(_texts(change)) - _roots(change) - {""}
-
-
-def _texts(change: Change) -> list[str]:
-    return [text.strip("/") for text in strings(unmark_deep(change.before)[0])]

@@ -179,8 +179,11 @@ def _only_edits_values(old: Value, new: Value) -> bool:
 
 
 def _only_gains_strings(old: Value, new: Value) -> bool:
+    """A document in a list may override those before it, so it is more than a gain."""
     had: list[Value] = old if isinstance(old, list) else []
-    return isinstance(new, list) and all(isinstance(item, str) for item in new) and all(item in new for item in had)
+    if not isinstance(new, list) or not all(item in new for item in had):
+        return False
+    return all(isinstance(item, str) and document(item) is None for item in new)
 
 
 def _is_a_pointer(path: Path) -> bool:

@@ -29,6 +29,12 @@ def writes_anywhere(address: Instance) -> bool:
     return _has(address, "generic")
 
 
+def is_a_bundle(address: Instance) -> bool:
+    """Whether it installs and removes other objects, of which its state may name none."""
+    words = _words(address)
+    return words[-1] in ("addon", "kustomization", "release", "stack") or words[-2:] == ["template", "deployment"]
+
+
 def gives_rights(address: Instance) -> bool:
     """Whether its update may take away the right to do something else."""
     about_access = ("access", "acl", "binding", "grant", "iam", "permission", "permissions", "role")

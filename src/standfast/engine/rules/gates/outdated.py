@@ -5,13 +5,14 @@ Deleted first, as in Terraform, such an object is still due after a failure.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from standfast.addresses import Instance
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import configurable, names_of
+from standfast.engine.rules.children import configurable, is_local, names_of
 from standfast.engine.rules.gates.credentials import may_have_issued
 from standfast.engine.rules.plain_changes import only_describes
 from standfast.engine.rules.type_words import gives_rights, is_grant, issues_credentials, runs_once
@@ -29,8 +30,18 @@ def outdated(
     def sources() -> list[Change]:
         return [it for it in changes.values() if _is_made_anew(it) or _is_edited(phase, it)]
 
+    @cache
+    def new_by_name() -> dict[str, list[Change]]:
+        found = defaultdict(list)
+        for change in changes.values():
+            for name in names_of(change) if _is_made_anew(change) and not is_local(phase, change.provider) else ():
+                found[name].append(change)
+        return found
+
     for change in gated:
-        if _only_revokes(phase, change):
+        if other := _set_up_elsewhere(phase, change, new_by_name()):
+            yield change.address, f"its create may have set up the old {other}, which its provider does not read"
+        elif _only_revokes(phase, change):
             yield change.address, "it only revokes, and a read may not show a default right that it would take"
         elif issues_credentials(change.address) or runs_once(change.address):
             reasons = (_why(phase, source, change) for source in sources() if _depends_on(phase, change, source))
@@ -48,6 +59,17 @@ def _why(phase: Phase, source: Change, change: Change) -> str:
         named = not set(names_of(source)).isdisjoint(strings(unmark_deep(change.before)[0]))
         return f"it ran with {source.address}, which changes" if named else ""
     return ""
+
+
+def _set_up_elsewhere(phase: Phase, change: Change, new_by_name: Mapping[str, list[Change]]) -> Instance | None:
+    """Another provider's object that it names and that is made anew, such as a user whose password it has set."""
+    if not new_by_name or is_local(phase, change.provider):
+        return None
+    arguments = configurable(phase, change, change.before)
+    texts = (text for name, text in arguments.items() if name != "name" and isinstance(text, str))
+    named = (it for text in texts for it in new_by_name.get(text, ()))
+    others = (it for it in named if it.provider.provider != change.provider.provider)
+    return next((it.address for it in others if _depends_on(phase, change, it)), None)
 
 
 def _depends_on(phase: Phase, change: Change, source: Change) -> bool:

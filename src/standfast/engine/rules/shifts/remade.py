@@ -14,11 +14,14 @@ from standfast.engine.rules.children import is_local
 from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.plain_changes import Update, is_a_note, names_an_owner, without_keys
 from standfast.engine.rules.shifts.trial import Trial
+from standfast.engine.rules.type_words import is_a_bundle
 from standfast.engine.rules.unread_edits import unread_edit
+from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.language.values.paths import Path, path_text
+from standfast.language.values.types import DYNAMIC
 from standfast.providers.lifecycle.difference import is_empty, overlaps, part_at
 
 
@@ -78,12 +81,20 @@ def _other_than_plain(place: Place, update: Update, occupant: Place | None) -> P
     held = [note.path for note in place.change.notes if note.kind in ("held", "unmet")]
     for path in (path for path in update.other_than_plain() if not overlaps(path, held)):
         new = part_at(update.kept, path)
-        by_index = occupant and same(occupant.stored(path), new) and _may_follow_the_index(path, new)
+        by_index = occupant and same(occupant.stored(path), new) and _may_follow_the_index(place, path, new)
         if update.may_erase_a_secret or (update.surely_changes(path) and not by_index):
             return without_keys(path)
     return None
 
 
-def _may_follow_the_index(path: Path, new: Value) -> bool:
+def _may_follow_the_index(place: Place, path: Path, new: Value) -> bool:
     is_taken_out = is_empty(new) and not isinstance(new, int) and not is_a_note(path)
-    return not (is_taken_out or names_an_owner(path) or str(path[-1]).endswith("type"))
+    is_fixed = names_an_owner(path) or str(path[-1]).endswith(("type", "capacity", "size", "storage"))
+    return not (is_taken_out or is_fixed or _is_opaque(place, path))
+
+
+def _is_opaque(place: Place, path: Path) -> bool:
+    """Whether its provider only passes the value on, and so cannot say that a change of it needs a new object."""
+    attribute = attribute_at(place.client.schema.block, path)
+    is_untyped = attribute is not None and attribute.type is DYNAMIC and path[1:2] != ("metadata",)
+    return is_untyped or is_a_bundle(place.address)

@@ -1,0 +1,6 @@
+{{ if .Values.namespace }}
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: keys
+{{ end }}
