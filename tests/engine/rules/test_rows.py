@@ -113,8 +113,8 @@ def test_a_row_reaches_into_a_module(repeated):
 def test_a_pool_that_has_the_length_of_the_list_by_chance_is_no_part_of_a_row():
     def files(members):
         pool = block("loose", "pool", count=2)
-        link = "element(fake_loose.pool[*].id, count.index)"
-        return given(members) + pool + block("tenant", "user", count=COUNT, name="local.users[count.index]", link=link)
+        note = "element(fake_loose.pool[*].id, count.index)"
+        return given(members) + pool + block("tenant", "user", count=COUNT, name="local.users[count.index]", note=note)
 
     stack = started(files("abc"))
     stack.converge(files("bc"))
@@ -445,9 +445,22 @@ def test_an_arrival_fires_the_triggers_of_what_did_not_move_with_it(index, fires
     assert ("replace" in actions(plan).values()) == fires
 
 
+@pytest.mark.parametrize(
+    ("label", "stops"),
+    [
+        ('count.index == 0 ? "RETAIN" : "DELETE"', True),
+        ("jsonencode({ VERSION = count.index })", True),
+        ("jsonencode({ SLOT = count.index })", False),
+    ],
+)
+def test_only_a_position_may_follow_the_index_unasked(label, stops):
+    plan = started(accounts("ab", label=label)).plan(accounts("b", label=label))
+    assert errors(plan) == ["An edit has two readings"] * stops
+
+
 def test_an_object_takes_a_value_only_after_the_one_before_it_gave_it_up():
     def files(members):
-        return accounts(members, label='"P${count.index}"')
+        return accounts(members, label="jsonencode({ PORT = 80 + count.index })")
 
     stack = started(files("abcd"))
     plan = stack.plan(files("acd"))

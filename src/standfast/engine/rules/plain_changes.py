@@ -31,6 +31,7 @@ _LABELS = {"annotations", "labels", "metadata", "tags"}
 _NOTES = {"comment", "description", "note", "notes"}
 _AMOUNTS = {"capacity", "count", "replicas", "size", "storage"}
 _SETTINGS = {"class", "content", "flavor", "sku", "tier", "value"}
+_POSITIONS = {"index", "number", "order", "port", "position", "priority", "rank", "sequence", "slot", "weight"}
 _MACHINES = {"instance", "machine", "node", "server"}
 
 
@@ -60,6 +61,11 @@ class Update:
     def empties_part_of_a_block(self) -> bool:
         nested = (path for path in self.other_than_plain() if len(_names(path)) > 1)
         return any(self.surely_changes(path) and is_empty(part_at(self.kept, path)) for path in nested)
+
+    def flags(self) -> list[Path]:
+        """Those outside any block that it is configured to turn on."""
+        changed = _changed(self.before, self.kept)
+        return [path for path in changed if len(path) == 1 and part_at(self._configured, path) is True]
 
     def amounts(self) -> set[str]:
         """The last word of each number or duration that it changes, such as "ttl"."""
@@ -119,6 +125,10 @@ def without_keys(path: Path) -> Path:
 
 def is_a_note(path: Path) -> bool:
     return len(path) == 1 and path[0] in _NOTES
+
+
+def is_a_position(path: Path) -> bool:
+    return _words(path)[-1] in _POSITIONS
 
 
 def only_describes(argument: str) -> bool:

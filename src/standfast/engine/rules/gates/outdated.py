@@ -31,16 +31,17 @@ def outdated(
         return [it for it in changes.values() if _is_made_anew(it) or _is_edited(phase, it)]
 
     @cache
-    def new_by_name() -> dict[str, list[Change]]:
+    def reset_by_name() -> dict[str, list[Change]]:
         found = defaultdict(list)
         for change in changes.values():
-            for name in names_of(change) if _is_made_anew(change) and not is_local(phase, change.provider) else ():
-                found[name].append(change)
+            if (_is_made_anew(change) or _gets_a_new_password(change)) and not is_local(phase, change.provider):
+                for name in names_of(change):
+                    found[name].append(change)
         return found
 
     for change in gated:
-        if other := _set_up_elsewhere(phase, change, new_by_name()):
-            yield change.address, f"its create may have set up the old {other}, which its provider does not read"
+        if other := _set_up_elsewhere(phase, change, reset_by_name()):
+            yield change.address, f"its create may have set up {other}, whose change undoes that"
         elif _only_revokes(phase, change):
             yield change.address, "it only revokes, and a read may not show a default right that it would take"
         elif issues_credentials(change.address) or runs_once(change.address):
@@ -61,15 +62,25 @@ def _why(phase: Phase, source: Change, change: Change) -> str:
     return ""
 
 
-def _set_up_elsewhere(phase: Phase, change: Change, new_by_name: Mapping[str, list[Change]]) -> Instance | None:
-    """Another provider's object that it names and that is made anew, such as a user whose password it has set."""
-    if not new_by_name or is_local(phase, change.provider):
+def _set_up_elsewhere(phase: Phase, change: Change, reset_by_name: Mapping[str, list[Change]]) -> Instance | None:
+    """Another provider's object that it names, such as a user whose password it has set."""
+    if not reset_by_name or is_local(phase, change.provider):
         return None
     arguments = configurable(phase, change, change.before)
     texts = (text for name, text in arguments.items() if name != "name" and isinstance(text, str))
-    named = (it for text in texts for it in new_by_name.get(text, ()))
+    named = (it for text in texts for it in reset_by_name.get(text, ()))
     others = (it for it in named if it.provider.provider != change.provider.provider)
-    return next((it.address for it in others if _depends_on(phase, change, it)), None)
+    assert change.gate
+    # An update of its own is taken to pass the new password on.
+    undoing = (it for it in others if _is_made_anew(it) or change.gate.otherwise is Action.NOOP)
+    return next((it.address for it in undoing if _depends_on(phase, change, it)), None)
+
+
+def _gets_a_new_password(change: Change) -> bool:
+    if change.action is not Action.UPDATE:
+        return False
+    old, new = (part_at(unmark_deep(side)[0], ("password",)) for side in (change.before, change.after))
+    return not may_equal(old, new)
 
 
 def _depends_on(phase: Phase, change: Change, source: Change) -> bool:

@@ -12,7 +12,8 @@ from standfast.engine.plan.model import Action
 from standfast.engine.planning.place import Place
 from standfast.engine.rules.children import is_local
 from standfast.engine.rules.left_out import leftover
-from standfast.engine.rules.plain_changes import Update, is_a_note, names_an_owner, without_keys
+from standfast.engine.rules.likeness import document
+from standfast.engine.rules.plain_changes import Update, is_a_note, is_a_position, without_keys
 from standfast.engine.rules.shifts.trial import Trial
 from standfast.engine.rules.type_words import is_a_bundle
 from standfast.engine.rules.unread_edits import unread_edit
@@ -22,7 +23,7 @@ from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.language.values.paths import Path, path_text
 from standfast.language.values.types import DYNAMIC
-from standfast.providers.lifecycle.difference import is_empty, overlaps, part_at
+from standfast.providers.lifecycle.difference import differing_paths, is_empty, overlaps, part_at
 
 
 class Remade:
@@ -77,9 +78,12 @@ def _update(place: Place) -> Update:
 
 
 def _other_than_plain(place: Place, update: Update, occupant: Place | None) -> Path | None:
-    """A value that goes with the index, such as a port, is no edit: the object at the new address has it now."""
+    """A place that goes with the index, such as a port, is no edit: the object at the new address has it now.
+
+    A flag is not plain here. Some can be set only by a create, and a shift cannot fall back on one as a gate does.
+    """
     held = [note.path for note in place.change.notes if note.kind in ("held", "unmet")]
-    for path in (path for path in update.other_than_plain() if not overlaps(path, held)):
+    for path in (path for path in (*update.other_than_plain(), *update.flags()) if not overlaps(path, held)):
         new = part_at(update.kept, path)
         by_index = occupant and same(occupant.stored(path), new) and _may_follow_the_index(place, path, new)
         if update.may_erase_a_secret or (update.surely_changes(path) and not by_index):
@@ -88,13 +92,16 @@ def _other_than_plain(place: Place, update: Update, occupant: Place | None) -> P
 
 
 def _may_follow_the_index(place: Place, path: Path, new: Value) -> bool:
-    is_taken_out = is_empty(new) and not isinstance(new, int) and not is_a_note(path)
-    is_fixed = names_an_owner(path) or str(path[-1]).endswith(("type", "capacity", "size", "storage"))
-    return not (is_taken_out or is_fixed or _is_opaque(place, path))
-
-
-def _is_opaque(place: Place, path: Path) -> bool:
-    """Whether its provider only passes the value on, and so cannot say that a change of it needs a new object."""
     attribute = attribute_at(place.client.schema.block, path)
-    is_untyped = attribute is not None and attribute.type is DYNAMIC and path[1:2] != ("metadata",)
-    return is_untyped or is_a_bundle(place.address)
+    # Its provider only passes such a value on, and so cannot say that a change of it needs a new object.
+    is_opaque = is_a_bundle(place.address) or (attribute is not None and attribute.type is DYNAMIC)
+    is_taken_out = is_empty(new) and not isinstance(new, int)
+    return is_a_note(path) or (
+        _only_positions_differ(path, place.stored(path), new) and not (is_taken_out or is_opaque)
+    )
+
+
+def _only_positions_differ(path: Path, old: Value, new: Value) -> bool:
+    had, has = document(old), document(new)
+    inner = [()] if had is None or has is None else differing_paths(had, has)
+    return all(is_a_position((*path, *rest)) for rest in inner)

@@ -1,5 +1,6 @@
 variable "server" {}
 variable "revision" { default = 1 }
+variable "password" { default = null }
 
 provider "postgresql" {
   sslmode = "disable"
@@ -10,12 +11,9 @@ resource "terraform_data" "settings" {
 }
 
 resource "postgresql_role" "app" {
-  name  = "app"
-  login = true
-
-  lifecycle {
-    ignore_changes = [password]
-  }
+  name     = "app"
+  login    = true
+  password = var.password
 }
 
 resource "vault_mount" "database" {
