@@ -12,6 +12,11 @@ def is_grant(address: Instance) -> bool:
     return "grant" in words or words[-1] in ("acl", "binding", "permission", "permissions", "privileges")
 
 
+def grants_on_objects(address: Instance) -> bool:
+    """Whether it may be a grant on all that a schema or the like holds. A binding or an ACL names its one object."""
+    return _has(address, "grant") and _words(address)[-1] != "role"
+
+
 def issues_credentials(address: Instance) -> bool:
     """Whether each create may give another secret or signature for the same request."""
     signed = _has(address, "ca", "cert", "certificate", "request", "sign", "signed")
@@ -21,7 +26,7 @@ def issues_credentials(address: Instance) -> bool:
 
 def runs_once(address: Instance) -> bool:
     """Whether its create runs something, with the other objects as they are at that moment."""
-    return _words(address)[-1] in ("execution", "invocation", "job") and not _has(address, "cron", "scheduler")
+    return _words(address)[-1] in ("execution", "invocation", "job", "pod") and not _has(address, "cron", "scheduler")
 
 
 def writes_anywhere(address: Instance) -> bool:

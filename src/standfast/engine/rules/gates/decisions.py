@@ -20,12 +20,14 @@ from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.gates.commands import commands_differ
 from standfast.engine.rules.gates.credentials import may_have_issued
 from standfast.engine.rules.gates.fixed_arguments import FixedArguments
+from standfast.engine.rules.gates.grants import may_add_objects
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.rereads import Rereads
 from standfast.engine.rules.scripts import undone_by
+from standfast.engine.rules.type_words import grants_on_objects
 from standfast.engine.schedule.schedule import Stall
 from standfast.engine.schedule.steps import WaitReason
 from standfast.language.values.compare import same
@@ -202,7 +204,8 @@ class Decisions:
             # An object that was inside its parent, and still reads as there, is one that its provider does not read.
             inside = any(f"/{name}/" in f"/{id}" for name in names_of(parent))
             related = parent.provider.provider == change.provider.provider and not is_local(phase, parent.provider)
-            if (inside and related) or may_have_issued(phase, parent, change):
+            outgrown = grants_on_objects(address) and may_add_objects(phase, parent, change)
+            if (inside and related) or outgrown or may_have_issued(phase, parent, change):
                 return True
         return False
 

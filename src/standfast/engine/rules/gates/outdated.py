@@ -9,15 +9,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
-from standfast.addresses import Instance
+from standfast.addresses import ConfigResource, Instance
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import configurable, is_local, names_of
 from standfast.engine.rules.gates.credentials import may_have_issued
+from standfast.engine.rules.gates.grants import may_add_objects, only_revokes
 from standfast.engine.rules.plain_changes import only_describes
-from standfast.engine.rules.type_words import gives_rights, is_grant, issues_credentials, runs_once
+from standfast.engine.rules.type_words import gives_rights, grants_on_objects, issues_credentials, runs_once
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Null
 from standfast.providers.lifecycle.difference import may_equal, part_at, strings
 
 
@@ -39,11 +39,21 @@ def outdated(
                     found[name].append(change)
         return found
 
+    @cache
+    def writes_above(block: ConfigResource) -> list[Change]:
+        above = (it for address, it in changes.items() if address.block in phase.graph.ancestors(block))
+        return [it for it in above if it.action in (Action.CREATE, Action.UPDATE, Action.REPLACE) and not it.gate]
+
     for change in gated:
         if other := _set_up_elsewhere(phase, change, reset_by_name()):
             yield change.address, f"its create may have set up {other}, whose change undoes that"
-        elif _only_revokes(phase, change):
+        elif only_revokes(phase, change):
             yield change.address, "it only revokes, and a read may not show a default right that it would take"
+        elif grants_on_objects(change.address):
+            if write := next(
+                (it for it in writes_above(change.address.block) if may_add_objects(phase, it, change)), None
+            ):
+                yield change.address, f"{write.address} may add what it has to cover, and a read may not show that"
         elif issues_credentials(change.address) or runs_once(change.address):
             reasons = (_why(phase, source, change) for source in sources() if _depends_on(phase, change, source))
             if why := next(filter(None, reasons), ""):
@@ -100,10 +110,3 @@ def _is_edited(phase: Phase, change: Change) -> bool:
     before, arguments = unmark_deep(change.before)[0], configurable(phase, change, change.expected)
     edited = (name for name, new in arguments.items() if not may_equal(part_at(before, (name,)), new))
     return not all(map(only_describes, edited))
-
-
-def _only_revokes(phase: Phase, change: Change) -> bool:
-    """Whether it is a grant whose required list of rights is empty. The legacy SDK plans that as null."""
-    attributes = phase.schemas.of_resource(change.provider.provider, change.address.resource).block.attributes
-    required = (part_at(unmark_deep(change.after)[0], (name,)) for name, it in attributes.items() if it.required)
-    return is_grant(change.address) and any(isinstance(value, Null) or value == [] for value in required)

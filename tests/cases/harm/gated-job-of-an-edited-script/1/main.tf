@@ -35,3 +35,21 @@ resource "kubernetes_job_v1" "migrate" {
     }
   }
 }
+
+resource "kubernetes_pod_v1" "check" {
+  target_state = ["Pending"]
+  metadata {
+    name      = "check"
+    namespace = terraform_data.settings.output.namespace
+  }
+  spec {
+    restart_policy = "Never"
+    container {
+      name  = "check"
+      image = "check"
+      env_from {
+        config_map_ref { name = kubernetes_config_map_v1.script.metadata[0].name }
+      }
+    }
+  }
+}
