@@ -22,6 +22,7 @@ from standfast.engine.rules.shifts.handover import handed_over
 from standfast.engine.rules.shifts.model import RowMove
 from standfast.engine.rules.shifts.names import names_in_place
 from standfast.engine.rules.shifts.remade import Remade
+from standfast.engine.rules.shifts.stops import misses_a_move
 from standfast.engine.rules.shifts.trial import Made, Trial
 from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.schedule.digraph import components
@@ -52,6 +53,10 @@ async def objections(trial: Trial) -> list[tuple[Made, str]]:
         )
         if reason := next(filter(None, reasons), ""):
             found.append((made, reason))
+        elif misses_a_move(trial, made):
+            if made.shift.misnamed and _shares_its_id(made.shift.misnamed, trial):
+                made.shift.misnamed = None
+            found.append((made, "a member that has moved too has no name of its own to show that"))
         elif circle := _passed_round(trial, [original for original, _, _ in objects], awaited):
             found.append((made, f"{circle} would have to take a value that another gives up only after it"))
         elif made.shift.edit and (user := handed_over(trial, made)):
@@ -62,6 +67,12 @@ async def objections(trial: Trial) -> list[tuple[Made, str]]:
             made.shift.asks = True
             found.append((made, reason))
     return found
+
+
+def _shares_its_id(place: Place, trial: Trial) -> bool:
+    """Such an id is its parent's, so that another one is no new name."""
+    others = (it for it in trial.first.places.values() if it.address != place.address and it.family == place.family)
+    return any(same(it.stored(("id",)), place.stored(("id",))) for it in others)
 
 
 def _passed_round(

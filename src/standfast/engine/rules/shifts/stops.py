@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from standfast.addresses import Instance, ProviderConfig
@@ -10,23 +10,23 @@ from standfast.diagnostics import Diagnostic, first_few, warning
 from standfast.engine.nodes import Node
 from standfast.engine.planning.place import Place
 from standfast.engine.rules.children import names_of
+from standfast.engine.rules.shifts.model import ListEdit
 from standfast.engine.rules.shifts.trial import Made, Trial
+from standfast.language.values.compare import same
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import NULL
-from standfast.providers.lifecycle.difference import strings
+from standfast.language.values.model import NULL, is_known
+from standfast.providers.lifecycle.difference import is_empty, leaves, strings
 
 
 def stops(trial: Trial) -> Iterator[Diagnostic]:
     """For the shifts that were made."""
     if not trial.made:
         return
-    first, original = trial.first.places, trial.originals()
+    first = trial.first.places
     for made in trial.made:
-        if (edit := made.shift.edit) and edit.joined:
-            left = (place.address for key in edit.left for place in edit.table.stored(key).values())
-            if any((place := first.get(made.original.get(a) or original.get(a, a))) and place.is_kept for a in left):
-                yield made.questions.renamed_or_left(edit)
-                return
+        if (edit := made.shift.edit) and _may_be_a_rename(trial, made, edit):
+            yield made.questions.renamed_or_left(edit)
+            return
     evicted, destroyed = trial.evicted(), trial.newly_destroyed()
     for made in trial.made:
         if unclaimed := [address for address in _unclaimed(made) if address in evicted and address in destroyed]:
@@ -60,6 +60,28 @@ def refusals(trial: Trial, refused: Iterable[tuple[Made, str]]) -> Iterator[Diag
             blocks = first_few(list(dict.fromkeys(str(address.block) for address in shift.moves)), 3)
             detail = f"The list behind {blocks} has another order, but {reason}. They are planned as in Terraform."
             yield warning("Objects were not moved", detail)
+
+
+def misses_a_move(trial: Trial, made: Made) -> bool:
+    """Whether it would ask about a rename, though each member that seems new is just what a leaver's row holds."""
+    if not ((edit := made.shift.edit) and _may_be_a_rename(trial, made, edit)):
+        return False
+    left = [edit.table.stored(key) for key in edit.left]
+    return all(any(_fits(row, edit.table.configured(key)) for row in left) for key in edit.joined)
+
+
+def _may_be_a_rename(trial: Trial, made: Made, edit: ListEdit) -> bool:
+    first, original = trial.first.places, trial.originals()
+    left = (place.address for key in edit.left if edit.joined for place in edit.table.stored(key).values())
+    return any((place := first.get(made.original.get(a) or original.get(a, a))) and place.is_kept for a in left)
+
+
+def _fits(stored: Mapping[Instance, Place], wanted: Mapping[Instance, Place]) -> bool:
+    return stored.keys() == wanted.keys() and all(
+        is_empty(leaf) or (is_known(leaf) and same(leaf, stored[column].stored(path)))
+        for column, place in wanted.items()
+        for path, leaf in leaves(place.configured(()))
+    )
 
 
 def _unclaimed(made: Made) -> Iterator[Instance]:
