@@ -20,8 +20,13 @@ def grants_on_objects(address: Instance) -> bool:
 def issues_credentials(address: Instance) -> bool:
     """Whether each create may give another secret or signature for the same request."""
     signed = _has(address, "ca", "cert", "certificate", "request", "sign", "signed")
-    is_a_secret_id = _words(address)[-2:] == ["secret", "id"]
-    return signed or is_a_secret_id or _has(address, "credential", "credentials", "login", "password", "token")
+    makes_a_secret = _words(address)[-2:] in (["secret", "id"], ["static", "account"], ["static", "role"])
+    return signed or makes_a_secret or _has(address, "credential", "credentials", "login", "password", "token")
+
+
+def configures_a_service(address: Instance) -> bool:
+    """Whether it may say where a credential is valid, or who signs it."""
+    return _has(address, "config", "connection")
 
 
 def runs_once(address: Instance) -> bool:

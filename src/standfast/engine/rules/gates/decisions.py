@@ -18,7 +18,6 @@ from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import is_local, names_of
 from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.gates.commands import commands_differ
-from standfast.engine.rules.gates.credentials import may_have_issued
 from standfast.engine.rules.gates.fixed_arguments import FixedArguments
 from standfast.engine.rules.gates.grants import may_add_objects
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
@@ -27,6 +26,7 @@ from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.rereads import Rereads
 from standfast.engine.rules.scripts import undone_by
+from standfast.engine.rules.stale_work import is_lost_with
 from standfast.engine.rules.type_words import grants_on_objects
 from standfast.engine.schedule.schedule import Stall
 from standfast.engine.schedule.steps import WaitReason
@@ -205,7 +205,7 @@ class Decisions:
             inside = any(f"/{name}/" in f"/{id}" for name in names_of(parent))
             related = parent.provider.provider == change.provider.provider and not is_local(phase, parent.provider)
             outgrown = grants_on_objects(address) and may_add_objects(phase, parent, change)
-            if (inside and related) or outgrown or may_have_issued(phase, parent, change):
+            if (inside and related) or outgrown or is_lost_with(phase, parent, change):
                 return True
         return False
 

@@ -11,12 +11,13 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Gate
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import configurable, is_local, names_of
+from standfast.engine.rules.gates.grants import outgrown
 from standfast.engine.rules.gates.namesakes import family_of
-from standfast.engine.rules.gates.outdated import outdated
 from standfast.engine.rules.gates.parts import written_over
 from standfast.engine.rules.gates.reads import DoubtfulReads
 from standfast.engine.rules.reach import Twins, id_parts, is_never_read
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
+from standfast.engine.rules.stale_work import StaleWork
 from standfast.engine.rules.text_index import WORD
 from standfast.engine.rules.type_words import is_grant
 from standfast.language.values.marks import unmark_deep
@@ -48,9 +49,11 @@ def too_late(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"the revoke of {grant} may take a right that it gives too, and no read may show that"
     for address, other in _declared_twice(phase, changes):
         found[address] = f"it is the same object as {other}, whose delete would take it"
-    for address, whole in written_over(phase, changes, (change for change, _ in _deletable_gates(phase, changes))):
+    gated, stale = [change for change, _ in _deletable_gates(phase, changes)], StaleWork(phase, changes)
+    for address, whole in written_over(phase, changes, gated):
         found[address] = f"it may be a part of what {whole} writes, which a late delete would undo"
-    found.update(outdated(phase, changes, (change for change, _ in _deletable_gates(phase, changes))))
+    found.update(outgrown(phase, changes, gated))
+    found.update((change.address, why) for change in gated if (why := stale.why(change)))
     for address, other in _lost_unseen(phase, changes):
         found[address] = f"it is never read, so nothing would show if it were lost with {other}"
     return found

@@ -1,0 +1,132 @@
+"""A create may do work once, such as signing a certificate or running a job, and no read shows that it is out of date.
+
+Where Terraform makes such an object anew, a gate or a shift keeps it only if nothing that the work used changes.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache, cached_property
+from itertools import chain
+
+from standfast.addresses import ConfigResource, Instance, Key
+from standfast.engine.phase import Phase
+from standfast.engine.plan.model import Action, Change
+from standfast.engine.rules.children import configurable, is_local, names_of
+from standfast.engine.rules.plain_changes import only_describes
+from standfast.engine.rules.scripts import may_undo_work
+from standfast.engine.rules.type_words import configures_a_service, gives_rights, issues_credentials, runs_once
+from standfast.language.values.marks import unmark_deep
+from standfast.providers.lifecycle.difference import may_equal, part_at, strings
+
+
+class StaleWork:
+    def __init__(self, phase: Phase, changes: Mapping[Instance, Change]) -> None:
+        self._phase, self._changes = phase, changes
+        self._sources = cache(self._sources_above)
+
+    def why(self, change: Change) -> str:
+        """Empty if it may be kept."""
+        if is_local(self._phase, change.provider):
+            return ""
+        reasons = (self._why(source, change) for source in self._sources(change.address.block, change.address.key))
+        return next(filter(None, reasons), "")
+
+    def _why(self, source: Change, change: Change) -> str:
+        if _are_in_other_modules(source.address, change.address):
+            return ""
+        if issues_credentials(change.address) and self._outdates_a_credential(source, change):
+            return f"it was issued before {source.address} changed, and no read would show that it is out of date"
+        if runs_once(change.address) and self._outdates_a_run(source, change):
+            return f"it ran with {source.address}, which changes"
+        if self._undoes_a_set_up(source, change):
+            return f"its create may have set up {source.address}, whose change undoes that"
+        return ""
+
+    def _outdates_a_credential(self, source: Change, change: Change) -> bool:
+        if source.provider.provider != change.provider.provider:
+            return False
+        if issues_credentials(source.address) or configures_a_service(source.address):
+            return True
+        return _names(change, source) and (_is_made_anew(source) or gives_rights(source.address))
+
+    def _outdates_a_run(self, source: Change, change: Change) -> bool:
+        """A job may find its database through a secret or in a URL, so any new object counts."""
+        is_an_input = source.provider.provider == change.provider.provider and _names(change, source)
+        return is_an_input or _is_made_anew(source)
+
+    def _undoes_a_set_up(self, source: Change, change: Change) -> bool:
+        """Of another provider's object that it names, such as a user whose password it has set."""
+        if source.provider.provider == change.provider.provider or is_local(self._phase, source.provider):
+            return False
+        # Any other object that changes too is taken to pass the new password on.
+        sets_passwords = issues_credentials(change.address) or not _is_edited(self._phase, change)
+        if not (_is_made_anew(source) or (sets_passwords and _gets_a_new_password(source))):
+            return False
+        arguments, names = configurable(self._phase, change, change.before), names_of(source)
+        return any(text in names for name, text in arguments.items() if name != "name")
+
+    def _sources_above(self, block: ConfigResource, key: Key) -> list[Change]:
+        """Of a block that has an instance with the same key, only that one: the others are other members'."""
+        found: list[Change] = []
+        for above in self._phase.graph.ancestors(block) & self._changing.keys():
+            by_key = self._changing[above]
+            found += by_key.get(key, ()) if key is not None and key in self._keys[above] else chain(*by_key.values())
+        return sorted(found, key=lambda source: source.address.order())
+
+    @cached_property
+    def _changing(self) -> dict[ConfigResource, dict[Key, list[Change]]]:
+        found: dict[ConfigResource, dict[Key, list[Change]]] = defaultdict(lambda: defaultdict(list))
+        for address, change in self._changes.items():
+            if address.resource.mode == "managed" and may_undo_work(self._phase, change):
+                comes_or_goes = change.action in (Action.CREATE, Action.DELETE) or _is_made_anew(change)
+                if comes_or_goes or _is_edited(self._phase, change):
+                    found[address.block][address.key].append(change)
+        return found
+
+    @cached_property
+    def _keys(self) -> dict[ConfigResource, set[Key]]:
+        found = defaultdict(set)
+        for address in self._changes:
+            found[address.block].add(address.key)
+        return found
+
+
+def is_lost_with(phase: Phase, parent: Change, change: Change) -> bool:
+    """Whether its work is, when an object that it depends on has been made anew."""
+    if runs_once(change.address):
+        return may_undo_work(phase, parent)
+    related = parent.provider.provider == change.provider.provider and not is_local(phase, parent.provider)
+    return (
+        related
+        and issues_credentials(change.address)
+        and (issues_credentials(parent.address) or _names(change, parent))
+    )
+
+
+def _names(change: Change, source: Change) -> bool:
+    return not set(names_of(source)).isdisjoint(strings(unmark_deep(change.before)[0]))
+
+
+def _are_in_other_modules(one: Instance, other: Instance) -> bool:
+    """Whether they are in two instances of one module call."""
+    return any(a[0] == b[0] and a[1] != b[1] for a, b in zip(one.module, other.module, strict=False))
+
+
+def _is_made_anew(change: Change) -> bool:
+    return change.was_gone or (change.action is Action.REPLACE and not change.gate)
+
+
+def _gets_a_new_password(change: Change) -> bool:
+    old, new = (part_at(unmark_deep(side)[0], ("password",)) for side in (change.before, change.after))
+    return change.action is Action.UPDATE and not may_equal(old, new)
+
+
+def _is_edited(phase: Phase, change: Change) -> bool:
+    """Surely, and in more than a description or a tag."""
+    if change.action is not Action.UPDATE and not change.gate:
+        return False
+    before, arguments = unmark_deep(change.before)[0], configurable(phase, change, change.expected)
+    edited = (name for name, new in arguments.items() if not may_equal(part_at(before, (name,)), new))
+    return not all(map(only_describes, edited))
