@@ -3,6 +3,7 @@
 import pytest
 
 from standfast.addresses import parse_instance as at
+from standfast.engine.plan.model import Action
 from tests.engine.rules.test_gates import site, sized, started
 from tests.engine.rules.test_only_a_create import lingering
 from tests.engine.rules.test_refused_updates import IMMUTABLE, edited
@@ -104,3 +105,16 @@ def test_a_credential_does_not_wait_if_its_issuer_is_made_anew(monkeypatch, kind
         stack.cloud.vanish(stack.cloud.named("account")["uid"])
     plan = stack.plan(site("a2", *blocks), replace=() if vanished else (at("fake_loose.account"),))
     assert (plan.changes[at(f"fake_{kind}.it")].gate is not None) == gated
+
+
+@pytest.mark.parametrize(("kind", "gated"), [("loose_claim", False), ("loose", True)])
+def test_a_gated_volume_goes_with_its_claim(monkeypatch, kind, gated):
+    managed = SCHEMAS.resources["managed"]
+    monkeypatch.setitem(managed, "fake_loose_claim", managed["fake_loose"])
+
+    def files(version):
+        claim = thing(kind, "claim", link="fake_loose.disk.name", size=version[1])
+        return site(version, sized("disk"), claim)
+
+    change = started(files("a1")).plan(files("a2")).changes[at("fake_loose.disk")]
+    assert (change.action, change.gate is not None) == (Action.REPLACE, gated)

@@ -249,6 +249,8 @@ class ApplyRules:
         restoring = change.address in self._apply.applied.disturbed
         self._writing[change.address] = Action.CREATE, NULL if restoring else arguments.value
         if not restoring:
+            if change.create_before_destroy:
+                self._refusals.before_create(change, arguments.value)
             self._retries.before_create(change, arguments)
             self._before_naming(change, arguments.value)
         self._read_backs.write_begins(client, arguments)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 
 from msgspec.structs import replace
@@ -18,6 +20,7 @@ from standfast.engine.rules.gates.ignored_updates import ignored_edit
 from standfast.engine.rules.gates.namesakes import family_of, given_up_by, taken_by
 from standfast.engine.rules.gates.refusal_words import needs_a_new_object, says_taken
 from standfast.engine.rules.gates.steps import Gates
+from standfast.engine.rules.suffixes import Suffixes, keeps_its_name
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
@@ -59,6 +62,21 @@ class Refusals:
             # They swap values, so no update can go first. The one that takes this object's follows its delete.
             schedule.pass_after_delete(self._waited[behind][1], address)
         raise NotYet(schedule.barrier("write", [holder] if holder else []), WaitReason.DELAYED)
+
+    def before_create(self, change: Change, wanted: Value) -> None:
+        """It raises if the new object would be written under the name of the old one, as a rule has kept its suffix."""
+        source = next(self._suffixes.in_name_of(change), None)
+        if source and self._apply.writer.has(change.address) and keeps_its_name(change, wanted):
+            detail = (
+                f"{change.address} is to be created before the old one is destroyed, but would have the same name, as "
+                f"{source} was kept. It is left as it is. To give it a new name, apply with "
+                f"{shlex.quote(f'-replace={source}')}."
+            )
+            raise Error("A replacement needs a new name", detail, address=str(change.address))
+
+    @cached_property
+    def _suffixes(self) -> Suffixes:
+        return Suffixes(self._apply.phase, (it for it in self._apply.plan.changes.values() if _may_be_kept(it)))
 
     def after_update(self, write: Write) -> None:
         """Once it has been read back, it raises if the provider has ignored the edit of a gated object."""
@@ -130,3 +148,7 @@ class Refusals:
         depended_on = set(apply.plan.prior.objects[address].dependencies)
         parents = (other for other in apply.plan.changes if str(other.block) in depended_on)
         apply.schedule.reopen(address, parents, first=renamed or not change.create_before_destroy)
+
+
+def _may_be_kept(change: Change) -> bool:
+    return change.spared or (change.action is Action.REPLACE and change.gate is not None)

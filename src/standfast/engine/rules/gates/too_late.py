@@ -15,9 +15,11 @@ from standfast.engine.rules.gates.grants import outgrown
 from standfast.engine.rules.gates.namesakes import family_of
 from standfast.engine.rules.gates.parts import written_over
 from standfast.engine.rules.gates.reads import DoubtfulReads
+from standfast.engine.rules.naming import kind_of
 from standfast.engine.rules.reach import Twins, id_parts, is_never_read
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
 from standfast.engine.rules.stale_work import StaleWork
+from standfast.engine.rules.suffixes import Suffixes
 from standfast.engine.rules.text_index import WORD
 from standfast.engine.rules.type_words import is_grant
 from standfast.language.values.marks import unmark_deep
@@ -52,11 +54,39 @@ def too_late(plan_pass: PlanPass) -> dict[Instance, str]:
     gated, stale = [change for change, _ in _deletable_gates(phase, changes)], StaleWork(phase, changes)
     for address, whole in written_over(phase, changes, gated):
         found[address] = f"it may be a part of what {whole} writes, which a late delete would undo"
+    for address, named in _giving_a_suffix(phase, changes):
+        found[address] = f"{named} may be replaced, and needs a new name from it to be created first"
+    for address, claim in _claimed_once(changes, gated):
+        found[address] = f"it is bound to {claim}, which is destroyed, and may take no other"
     found.update(outgrown(phase, changes, gated))
     found.update((change.address, why) for change in gated if (why := stale.why(change)))
     for address, other in _lost_unseen(phase, changes):
         found[address] = f"it is never read, so nothing would show if it were lost with {other}"
     return found
+
+
+def _giving_a_suffix(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
+    """The gated generators in the name of an object that may be replaced although they are not."""
+    gated = (it for it in changes.values() if it.gate and it.action is Action.REPLACE)
+    blocks = ((it, phase.configuration.block(it.address.block)) for it in gated)
+    suffixes = Suffixes(phase, (it for it, block in blocks if block and not block.prevent_destroy))
+    for change in changes.values():
+        for source in suffixes.in_name_of(change):
+            gate = change.gate
+            follows = gate and gate.otherwise is Action.NOOP and not gate.triggers
+            if not (gate and follows and _sources(change, gate) == {source.block}):
+                yield source, change.address
+
+
+def _claimed_once(changes: Mapping[Instance, Change], gated: list[Change]) -> Iterator[tuple[Instance, Instance]]:
+    """A volume stays bound to a claim that is gone."""
+    replaced = (it for it in changes.values() if it.action is Action.REPLACE and not it.gate)
+    claims = (it for it in replaced if kind_of(it.address).endswith("_claim"))
+    by_text = {(it.provider.provider, text): it for it in claims for text in strings(unmark_deep(it.before)[0])}
+    for change in gated if by_text else ():
+        for claim in filter(None, (by_text.get((change.provider.provider, name)) for name in names_of(change))):
+            if kind_of(claim.address) == f"{kind_of(change.address)}_claim":
+                yield change.address, claim.address
 
 
 def _lost_unseen(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:

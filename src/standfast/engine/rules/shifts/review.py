@@ -24,6 +24,7 @@ from standfast.engine.rules.shifts.names import names_in_place
 from standfast.engine.rules.shifts.remade import Remade
 from standfast.engine.rules.shifts.stops import misses_a_move
 from standfast.engine.rules.shifts.trial import Made, Trial
+from standfast.engine.rules.suffixes import Suffixes, keeps_its_name
 from standfast.engine.rules.text_index import TextIndex
 from standfast.engine.schedule.digraph import components
 from standfast.language.values.compare import same
@@ -53,6 +54,8 @@ async def objections(trial: Trial) -> list[tuple[Made, str]]:
         )
         if reason := next(filter(None, reasons), ""):
             found.append((made, reason))
+        elif named := _created_under_its_old_name(trial, [original for original, _, _ in objects]):
+            found.append((made, f"{named} would be created first, under the name that the old one has"))
         elif misses_a_move(trial, made):
             if made.shift.misnamed and _shares_its_id(made.shift.misnamed, trial):
                 made.shift.misnamed = None
@@ -67,6 +70,14 @@ async def objections(trial: Trial) -> list[tuple[Made, str]]:
             made.shift.asks = True
             found.append((made, reason))
     return found
+
+
+def _created_under_its_old_name(trial: Trial, originals: list[Instance]) -> Instance | None:
+    """An object that is replaced, and gets a new name only if one of these is made anew."""
+    suffixes = Suffixes(trial.last.phase, (p.change for p in map(trial.place, originals) if p and p.is_kept))
+    replaced = (place for place in trial.last.places.values() if place.is_surely_destroyed)
+    suffixed = (place for place in replaced if any(suffixes.in_name_of(place.change)))
+    return next((place.address for place in suffixed if keeps_its_name(place.change, place.configured(()))), None)
 
 
 def _shares_its_id(place: Place, trial: Trial) -> bool:
