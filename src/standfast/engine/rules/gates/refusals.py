@@ -20,7 +20,7 @@ from standfast.engine.rules.gates.ignored_updates import ignored_edit
 from standfast.engine.rules.gates.namesakes import family_of, given_up_by, taken_by
 from standfast.engine.rules.gates.refusal_words import needs_a_new_object, says_taken
 from standfast.engine.rules.gates.steps import Gates
-from standfast.engine.rules.suffixes import Suffixes, keeps_its_name
+from standfast.engine.rules.suffixes import Suffixes, may_be_written_over
 from standfast.engine.schedule.steps import Step, WaitReason
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
@@ -66,7 +66,7 @@ class Refusals:
     def before_create(self, change: Change, wanted: Value) -> None:
         """It raises if the new object would be written under the name of the old one, as a rule has kept its suffix."""
         source = next(self._suffixes.in_name_of(change), None)
-        if source and self._apply.writer.has(change.address) and keeps_its_name(change, wanted):
+        if source and self._apply.writer.has(change.address) and may_be_written_over(change, wanted):
             detail = (
                 f"{change.address} is to be created before the old one is destroyed, but would have the same name, as "
                 f"{source} was kept. It is left as it is. To give it a new name, apply with "
