@@ -8,7 +8,7 @@ from standfast.language.schema.model import AttributeSchema, BlockSchema, Resour
 from standfast.language.values.json_codec import from_json
 from standfast.language.values.types import STRING, list_of, map_of
 from standfast.providers.interface import Reply
-from tests.engine.rules.test_gates import sized, started
+from tests.engine.rules.test_gates import site, sized, started
 from tests.engine.rules.test_rows import block
 from tests.support.fake_cloud import SCHEMAS, TEXT, FakeProvider, Refused, fates, thing
 
@@ -94,6 +94,18 @@ def test_it_goes_if_a_refusal_quotes_it_as_being_there_already(refusal, makes_wa
     outcome = stack.apply(stack.plan(upstream("a2", ["x", "y"], sized("disk"))))
     assert (not outcome.errored, "delete disk" in fates(stack)) == (makes_way, makes_way)
     assert outcome.diagnostics[-1].detail.endswith("-replace=fake_loose.disk") != makes_way
+
+
+def test_a_quota_goes_if_a_write_that_it_only_depends_on_is_refused(monkeypatch):
+    def files(note, *names):
+        after = ", ".join(f"fake_loose.{name}" for name in names)
+        return site(note, *(thing("loose", name) for name in names), sized("cap", "quota", depends_on=f"[{after}]"))
+
+    monkeypatch.setitem(SCHEMAS.resources["managed"], "fake_quota", SCHEMAS.resources["managed"]["fake_loose"])
+    stack = started(files("a1", "x"))
+    stack.cloud.refuse = lambda operation, name: name == "y" and "cap" in stack.cloud.names() and "exceeded quota"
+    stack.converge(files("a2", "x", "y"))
+    assert {"cap", "y"} <= set(stack.cloud.names())
 
 
 def test_an_old_quota_goes_if_a_write_that_its_value_needs_is_refused(monkeypatch):

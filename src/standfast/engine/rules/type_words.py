@@ -26,12 +26,17 @@ def issues_credentials(address: Instance) -> bool:
 
 def configures_a_service(address: Instance) -> bool:
     """Whether it may say where a credential is valid, or who signs it."""
-    return _has(address, "config", "connection")
+    return _has(address, "config", "connection", "issuer")
 
 
 def runs_once(address: Instance) -> bool:
     """Whether its create runs something, with the other objects as they are at that moment."""
     return _words(address)[-1] in ("execution", "invocation", "job", "pod") and not _has(address, "cron", "scheduler")
+
+
+def is_code(address: Instance) -> bool:
+    """Whether it may be code in a database, which holds no rows and keeps what it uses from being dropped."""
+    return _words(address)[-1] in ("function", "procedure", "trigger", "view")
 
 
 def writes_anywhere(address: Instance) -> bool:

@@ -149,7 +149,7 @@ class Decisions:
     ) -> None:
         """If a gated object may be why the provider refused, replace it as Terraform would have, and try again.
 
-        `waiting` are the gated objects of its provider whose values need this write.
+        `waiting` are the gated objects of its provider that wait for this write.
         """
         action, wanted = write
         apply, address, deleting = self._apply, change.address, action is Action.DELETE

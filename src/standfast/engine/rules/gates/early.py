@@ -98,11 +98,12 @@ class EarlyGates:
                 await self._follow_deletes(change, group, forecast=True)
 
     def waiting_for(self, block: ConfigResource, through: ProviderConfig | None = None) -> Iterator[Instance]:
-        """The gated objects that are still there, as their values need this block's writes."""
+        """The gated objects that are still there, as they or their values need this block's writes."""
+        ancestors = self._apply.phase.graph.ancestors
         for group in self._groups:
-            if block in group.sources or block in group.upstream:
-                reached = (gated.address for gated in group.gated if through in (None, gated.provider))
-                yield from filter(self._is_open, reached)
+            is_needed = block in group.sources or block in group.upstream
+            behind = (gated for gated in group.gated if is_needed or block in ancestors(gated.address.block))
+            yield from filter(self._is_open, (gated.address for gated in behind if through in (None, gated.provider)))
 
     @cached_property
     def _has_script_before_protected(self) -> bool:

@@ -21,7 +21,7 @@ from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, ru
 from standfast.engine.rules.stale_work import StaleWork
 from standfast.engine.rules.suffixes import Suffixes
 from standfast.engine.rules.text_index import WORD
-from standfast.engine.rules.type_words import is_grant
+from standfast.engine.rules.type_words import is_code, is_grant
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.providers.lifecycle.difference import part_at, strings
@@ -58,6 +58,8 @@ def too_late(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"{named} may be replaced, and needs a new name from it to be created first"
     for address, claim in _claimed_once(changes, gated):
         found[address] = f"it is bound to {claim}, which is destroyed, and may take no other"
+    for address, script in _in_a_scripts_way(phase, changes, gated):
+        found[address] = f"it may use what the provisioner of {script} is to drop"
     found.update(outgrown(phase, changes, gated))
     found.update((change.address, why) for change in gated if (why := stale.why(change)))
     for address, other in _lost_unseen(phase, changes):
@@ -87,6 +89,17 @@ def _claimed_once(changes: Mapping[Instance, Change], gated: list[Change]) -> It
         for claim in filter(None, (by_text.get((change.provider.provider, name)) for name in names_of(change))):
             if kind_of(claim.address) == f"{kind_of(change.address)}_claim":
                 yield change.address, claim.address
+
+
+def _in_a_scripts_way(
+    phase: Phase, changes: Mapping[Instance, Change], gated: list[Change]
+) -> Iterator[tuple[Instance, Instance]]:
+    """Code in a database that follows a migration. A script that has failed cannot be tried again."""
+    code = [it for it in gated if is_code(it.address) and any(strings(part_at(it.before, ("database",))))]
+    scripts = {a.block: a for a, it in changes.items() if code and not it.gate and runs_a_script(phase, it)}
+    for change in code:
+        if above := scripts.keys() & phase.graph.ancestors(change.address.block):
+            yield change.address, scripts[min(above, key=str)]
 
 
 def _lost_unseen(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
