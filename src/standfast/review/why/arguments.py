@@ -88,6 +88,10 @@ class Arguments:
         return self._not_known(address, next((word for word in REPETITION if word in owner.parts), "count"), evidence)
 
     @cached_property
+    def _has_moves(self) -> bool:
+        return any(change.moved_from for change in self._plan.changes.values())
+
+    @cached_property
     def _stored_modules(self) -> set[object]:
         return {address.module for address in self._plan.stored.objects}
 
@@ -100,6 +104,10 @@ class Arguments:
 
     def _unexplained(self, change: Change) -> Reason:
         address = change.address
+        forced = next((note for note in change.notes if note.kind == "forced"), None)
+        if forced and not self._has_moves:
+            text = f"Terraform would replace {address.block}, and no rule can keep it"
+            return Reason(Cause("provider", text, self.place(address)), f"The replacement is definite: {forced.text}.")
         if change.action is Action.REPLACE:
             return Reason(self.moved(address), "The object here is not the one that this address now describes.")
         if split_marks(change.before)[1] != split_marks(change.after)[1]:

@@ -1,0 +1,14 @@
+resource "vault_auth_backend" "approle" {
+  type = "approle"
+}
+
+resource "vault_approle_auth_backend_role" "app" {
+  backend       = vault_auth_backend.approle.path
+  role_name     = "app"
+  secret_id_ttl = 6000
+}
+
+resource "vault_approle_auth_backend_role_secret_id" "app" {
+  backend   = vault_auth_backend.approle.path
+  role_name = vault_approle_auth_backend_role.app.role_name
+}
