@@ -47,6 +47,12 @@ def configurable(phase: Phase, change: Change, value: Value) -> dict[str, Value]
     }
 
 
+def edited_arguments(phase: Phase, change: Change, planned: Value) -> list[str]:
+    """Those that are sure to have another value in `planned`."""
+    before, arguments = unmark_deep(change.before)[0], configurable(phase, change, planned)
+    return [name for name, new in arguments.items() if not may_equal(part_at(before, (name,)), new)]
+
+
 class Children:
     def __init__(self, phase: Phase, changes: Mapping[Instance, Change]) -> None:
         self._phase, self._graph = phase, phase.graph

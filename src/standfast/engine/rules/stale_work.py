@@ -13,7 +13,7 @@ from itertools import chain
 from standfast.addresses import ConfigResource, Instance, Key
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import configurable, is_local, names_of
+from standfast.engine.rules.children import configurable, edited_arguments, is_local, names_of
 from standfast.engine.rules.plain_changes import only_describes
 from standfast.engine.rules.scripts import may_undo_work
 from standfast.engine.rules.type_words import configures_a_service, gives_rights, issues_credentials, runs_once
@@ -127,6 +127,4 @@ def _is_edited(phase: Phase, change: Change) -> bool:
     """Surely, and in more than a description or a tag."""
     if change.action is not Action.UPDATE and not change.gate:
         return False
-    before, arguments = unmark_deep(change.before)[0], configurable(phase, change, change.expected)
-    edited = (name for name, new in arguments.items() if not may_equal(part_at(before, (name,)), new))
-    return not all(map(only_describes, edited))
+    return not all(map(only_describes, edited_arguments(phase, change, change.expected)))

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from standfast.addresses import Instance
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
-from standfast.engine.rules.children import configurable
+from standfast.engine.rules.children import edited_arguments
 from standfast.engine.rules.naming import kind_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
-from standfast.providers.lifecycle.difference import leaves, may_equal, part_at
+from standfast.providers.lifecycle.difference import leaves, part_at
 from standfast.providers.lifecycle.resource_object import plain_id
 
 
@@ -37,11 +37,10 @@ def written_over(
 
 def _edits(phase: Phase, whole: Change, part: Change) -> bool:
     """Whether it changes what the part's type is named for, as `members` in `group_members`."""
-    prefix, before = f"{kind_of(whole.address)}_", unmark_deep(whole.before)[0]
+    prefix = f"{kind_of(whole.address)}_"
     if not kind_of(part.address).startswith(prefix):
         return False
-    arguments = configurable(phase, whole, whole.after).items()
-    edited = (name for name, new in arguments if not may_equal(part_at(before, (name,)), new))
+    edited = edited_arguments(phase, whole, whole.after)
     return not _stems(kind_of(part.address).removeprefix(prefix)).isdisjoint(_stems("_".join(edited)))
 
 

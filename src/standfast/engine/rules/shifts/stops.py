@@ -71,8 +71,10 @@ def misses_a_move(trial: Trial, made: Made) -> bool:
 
 
 def _may_be_a_rename(trial: Trial, made: Made, edit: ListEdit) -> bool:
+    if not edit.joined:
+        return False
     first, original = trial.first.places, trial.originals()
-    left = (place.address for key in edit.left if edit.joined for place in edit.table.stored(key).values())
+    left = (place.address for key in edit.left for place in edit.table.stored(key).values())
     return any((place := first.get(made.original.get(a) or original.get(a, a))) and place.is_kept for a in left)
 
 
