@@ -269,3 +269,14 @@ def test_a_secret_does_not_pass_to_another_key_of_a_document(monkeypatch, slots,
     blocks = passwords.replace('name = "slot"', "name = each.key"), thing("loose", "table", note=table)
     done = fates(edited({"ann": "p", "bob": "q"}, slots, *blocks))
     assert sorted(write.split()[1] for write in done if write.startswith("delete")) == gone
+
+
+@pytest.mark.parametrize("protected", [False, True])
+def test_a_held_object_is_renamed_only_if_it_is_protected(protected):
+    def tenant(name):
+        guard = f"lifecycle {{ prevent_destroy = {json.dumps(protected)} }}"
+        return f'resource "fake_tenant" "it" {{\n name = "{name}"\n size = 1\n {guard}\n}}\n'
+
+    plan = started(tenant("ann")).plan(tenant("bob"))
+    assert errors(plan) == ([] if protected else ["An edit has two readings"])
+    assert protected or "-replace=fake_tenant.it" in plan.diagnostics[0].detail

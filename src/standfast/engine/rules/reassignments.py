@@ -1,4 +1,4 @@
-"""An object that Terraform would make anew, and whose owner the edit changes: its contents may not be meant to last."""
+"""An object that Terraform would make anew, and that gets another owner or name: it may not be meant to last."""
 
 from __future__ import annotations
 
@@ -12,10 +12,13 @@ from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import names_that_go
 from standfast.engine.rules.left_out import left_out_of
+from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.plain_changes import names_an_owner
 from standfast.engine.rules.reach import reassigning_flag
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import leaves, may_equal, part_at
+
+_PROTECT = "set prevent_destroy = true in its lifecycle block"
 
 
 class Reassignments:
@@ -25,7 +28,7 @@ class Reassignments:
     def stops(self, changes: Iterable[Change]) -> Iterator[Diagnostic]:
         """For those of `changes`, which only a rule keeps, where either way something may be lost."""
         for change in changes:
-            if found := self._with_a_new_owner(change) or self._with_no_owner(change):
+            if found := self._with_a_new_owner(change) or self._with_no_owner(change) or self._renamed(change):
                 (problem, advice), address = found, change.address
                 block, flag = self._pass.phase.configuration.block(address.block), shlex.quote(f"-replace={address}")
                 detail = (
@@ -43,7 +46,7 @@ class Reassignments:
         updated = f"and update its {owner}, but"
         if "name" in edited:
             problem = f"{updated} it gets a new name too, so you may mean another object, without these contents"
-            return problem, "change the name in an apply of its own"
+            return problem, f"{_PROTECT}, and change the name in an apply of its own"
         if flag := reassigning_flag(change):
             return f"{updated} with {flag} that may also hand over other objects of the former owner", (
                 f"turn {flag} off. Or first give its other arguments the values that it has, so that Terraform would "
@@ -61,6 +64,18 @@ class Reassignments:
         name = next((name for name in left_out_of(self._pass, place) if names_an_owner((name,))), None)
         advice = f"set {name} to the one that it should have, or put that under ignore_changes"
         return (f"with the {name} that is no longer configured", advice) if name else None
+
+    def _renamed(self, change: Change) -> tuple[str, str] | None:
+        """Where the name is the id. `prevent_destroy` or a `moved` block says that it is to stay the same object."""
+        place = self._pass.places.get(change.address)
+        if not change.spared or change.moved_from or not place or not place.client.block:
+            return None
+        if place.client.block.prevent_destroy or not (edited := dict(_edited_strings(change))):
+            return None
+        names = naming_of(place.client.schema.block, unmark_deep(change.before)[0]).names
+        if not (name := next((name for name in edited if (name,) in names), None)):
+            return None
+        return f"and change its {name}, but you may mean another object, without these contents", _PROTECT
 
     @cached_property
     def _going(self) -> dict[tuple[ProviderAddress, str], Instance]:
