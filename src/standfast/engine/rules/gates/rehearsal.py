@@ -12,8 +12,8 @@ from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import Children
 from standfast.engine.rules.gates.companions import Companions
+from standfast.engine.rules.gates.definite import made_definite
 from standfast.engine.rules.gates.stalls import Situation, forced_by_creates, resolve_stall
-from standfast.engine.rules.gates.too_late import too_late
 from standfast.engine.schedule.schedule import Schedule, Stall
 from standfast.engine.schedule.steps import Job
 from standfast.providers.lifecycle.client import Arguments
@@ -50,7 +50,7 @@ async def rehearse(
         force(address, reason)
     for address, reason in (await forced_by_creates(situation)).items():
         force(address, reason)
-    for address, reason in too_late(plan_pass).items():
+    for address, reason in made_definite(plan_pass).items():
         force(address, reason)
     while True:
         schedule = fresh_schedule()

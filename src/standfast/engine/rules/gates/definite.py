@@ -1,0 +1,59 @@
+"""The gates that give way in the plan because of other changes in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+
+from standfast.addresses import Instance
+from standfast.engine.phase import Phase
+from standfast.engine.plan.model import Action, Change
+from standfast.engine.planning.plan_pass import PlanPass
+from standfast.engine.rules.children import names_of
+from standfast.engine.rules.gates.deletable import deletable_gates, sources_of
+from standfast.engine.rules.gates.grants import outgrown
+from standfast.engine.rules.gates.late_deletes import deleted_too_late
+from standfast.engine.rules.gates.unseen_losses import lost_unseen
+from standfast.engine.rules.naming import kind_of
+from standfast.engine.rules.stale_work import StaleWork
+from standfast.engine.rules.suffixes import Suffixes
+from standfast.language.values.marks import unmark_deep
+from standfast.providers.lifecycle.difference import strings
+
+
+def made_definite(plan_pass: PlanPass) -> dict[Instance, str]:
+    """Each with the reason."""
+    phase, changes = plan_pass.phase, plan_pass.changes
+    gated, stale = [change for change, _ in deletable_gates(phase, changes)], StaleWork(phase, changes)
+    found = dict(chain(deleted_too_late(plan_pass), lost_unseen(plan_pass)))
+    for address, named in _giving_a_suffix(phase, changes):
+        found[address] = f"{named} may be replaced, and needs a new name from it to be created first"
+    for address, claim in _claimed_once(changes, gated):
+        found[address] = f"it is bound to {claim}, which is destroyed, and may take no other"
+    found.update(outgrown(phase, changes, gated))
+    found.update((change.address, why) for change in gated if (why := stale.why(change)))
+    return found
+
+
+def _giving_a_suffix(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
+    """The gated generators in the name of an object that may be replaced although they are not."""
+    gated = (it for it in changes.values() if it.gate and it.action is Action.REPLACE)
+    blocks = ((it, phase.configuration.block(it.address.block)) for it in gated)
+    suffixes = Suffixes(phase, (it for it, block in blocks if block and not block.prevent_destroy))
+    for change in changes.values():
+        for source in suffixes.in_name_of(change):
+            gate = change.gate
+            follows = gate and gate.otherwise is Action.NOOP and not gate.triggers
+            if not (gate and follows and sources_of(change, gate) == {source.block}):
+                yield source, change.address
+
+
+def _claimed_once(changes: Mapping[Instance, Change], gated: list[Change]) -> Iterator[tuple[Instance, Instance]]:
+    """A volume stays bound to a claim that is gone."""
+    replaced = (it for it in changes.values() if it.action is Action.REPLACE and not it.gate)
+    claims = (it for it in replaced if kind_of(it.address).endswith("_claim"))
+    by_text = {(it.provider.provider, text): it for it in claims for text in strings(unmark_deep(it.before)[0])}
+    for change in gated if by_text else ():
+        for claim in filter(None, (by_text.get((change.provider.provider, name)) for name in names_of(change))):
+            if kind_of(claim.address) == f"{kind_of(change.address)}_claim":
+                yield change.address, claim.address
