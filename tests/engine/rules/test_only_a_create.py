@@ -312,12 +312,13 @@ def test_a_gated_credential_is_issued_anew_and_not_updated(monkeypatch, kind, th
     assert ("create it" in fates(stack)) == replaced
 
 
-@pytest.mark.parametrize("unread", [True, False])
-def test_an_object_whose_read_is_disabled_is_not_updated_either(unread):
-    schema = BlockSchema({"disable_read": AttributeSchema(BOOL, optional=True), "note": TEXT})
+@pytest.mark.parametrize("flag", ["disable_read", "delete_all_versions"])
+@pytest.mark.parametrize("on", [True, False])
+def test_an_object_that_is_never_read_or_erases_its_versions_is_not_updated_either(flag, on):
+    schema = BlockSchema({flag: AttributeSchema(BOOL, optional=True), "note": TEXT})
     client = Mock(schema=ResourceSchema(schema), block=Mock(prevent_destroy=False), address=at("fake_loose.it"))
-    old, new = (ObjectValue(disable_read=unread, note=note) for note in "ab")
-    assert bool(FixedArguments(Mock(), Mock(), client, before=old, configured=new, kept=new).why_replaced()) == unread
+    old, new = (ObjectValue({flag: on, "note": note}) for note in "ab")
+    assert bool(FixedArguments(Mock(), Mock(), client, before=old, configured=new, kept=new).why_replaced()) == on
 
 
 def test_a_shift_also_asks_where_terraform_destroys_the_object_and_renames_another():

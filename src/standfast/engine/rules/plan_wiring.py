@@ -89,8 +89,10 @@ class PlanRules:
         if any(change.spared for change in changes) and any(change.action is not Action.NOOP for change in changes):
             from standfast.engine.rules.echoes.former_parents import held_in_a_former_parent
             from standfast.engine.rules.shifts.unmoved import held_for_other_members
+            from standfast.engine.rules.stale_work import held_with_stale_work
 
-            if found := held_in_a_former_parent(plan_pass) | held_for_other_members(plan_pass):
+            stale = held_with_stale_work(plan_pass.phase, plan_pass.changes)
+            if found := stale | held_in_a_former_parent(plan_pass) | held_for_other_members(plan_pass):
                 self._unspared |= found
                 plan_pass = await self._with_shifts(doubts)
         assert isinstance(plan_pass.inputs.rules, _PassRules)

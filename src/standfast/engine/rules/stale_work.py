@@ -1,6 +1,6 @@
 """A create may do work once, such as signing a certificate or running a job, and no read shows that it is out of date.
 
-Where Terraform makes such an object anew, a gate or a shift keeps it only if nothing that the work used changes.
+Where Terraform makes such an object anew, a rule keeps it only if nothing that the work used changes.
 """
 
 from __future__ import annotations
@@ -91,6 +91,16 @@ class StaleWork:
         for address in self._changes:
             found[address.block].add(address.key)
         return found
+
+
+def held_with_stale_work(phase: Phase, changes: Mapping[Instance, Change]) -> dict[Instance, str]:
+    """The objects that only a hold saves from replacement, each with the reason."""
+    stale = StaleWork(phase, changes)
+    held = (change for change in changes.values() if change.spared and not change.moved_from)
+    unprotected = (
+        it for it in held if (block := phase.configuration.block(it.address.block)) and not block.prevent_destroy
+    )
+    return {change.address: why for change in unprotected if (why := stale.why(change))}
 
 
 def is_lost_with(phase: Phase, parent: Change, change: Change) -> bool:

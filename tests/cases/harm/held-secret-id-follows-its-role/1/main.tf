@@ -1,0 +1,16 @@
+variable "ttl" { default = 6000 }
+
+resource "vault_auth_backend" "approle" {
+  type = "approle"
+}
+
+resource "vault_approle_auth_backend_role" "app" {
+  backend       = vault_auth_backend.approle.path
+  role_name     = "app"
+  secret_id_ttl = var.ttl
+}
+
+resource "vault_approle_auth_backend_role_secret_id" "app" {
+  backend   = vault_auth_backend.approle.path
+  role_name = vault_approle_auth_backend_role.app.role_name
+}
