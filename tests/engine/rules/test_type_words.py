@@ -1,9 +1,12 @@
 """What the words of real resource types are taken to say."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from standfast.addresses import parse_instance as at
-from standfast.engine.rules.type_words import configures_a_service, is_a_bundle, issues_credentials, runs_once
+from standfast.engine.rules.type_words import configures_a_service, governs, is_a_bundle, issues_credentials, runs_once
+from standfast.language.values.model import ObjectValue
 
 
 @pytest.mark.parametrize(
@@ -12,7 +15,6 @@ from standfast.engine.rules.type_words import configures_a_service, is_a_bundle,
         (issues_credentials, "vault_gcp_secret_static_account", "google_service_account"),
         (issues_credentials, "vault_database_secret_backend_static_role", "vault_database_secret_backend_role"),
         (configures_a_service, "vault_pki_secret_backend_issuer", "vault_pki_secret_backend_role"),
-        (runs_once, "kubernetes_job_v1", "kubernetes_cron_job_v1"),
         (is_a_bundle, "aws_eks_addon", "aws_eks_cluster"),
         (is_a_bundle, "aws_cloudformation_stack", "openstack_compute_instance_v2"),
         (is_a_bundle, "flux_kustomization", "flux_bootstrap_git"),
@@ -22,3 +24,16 @@ from standfast.engine.rules.type_words import configures_a_service, is_a_bundle,
 def test_a_type_is_told_from_its_neighbour(question, yes, no):
     assert question(at(f"{yes}.it"))
     assert not question(at(f"{no}.it"))
+
+
+@pytest.mark.parametrize("form", [lambda kind: ObjectValue(kind=kind), "apiVersion: v1\nkind: {}\n".format])
+@pytest.mark.parametrize(
+    ("question", "yes", "no"),
+    [(governs, "ResourceQuota", "Secret"), (governs, "LimitRange", "Service"), (runs_once, "Job", "CronJob")],
+)
+def test_a_manifest_is_told_by_its_kind(question, yes, no, form):
+    def manifest(kind):
+        return Mock(address=at("any_manifest.it"), before=ObjectValue(body=form(kind)))
+
+    assert question(manifest(yes))
+    assert not question(manifest(no))

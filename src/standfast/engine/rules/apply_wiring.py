@@ -174,6 +174,7 @@ class ApplyRules:
                 return
             if step.kind == "write":
                 await self._refusals.get_past(change, stored, error, wanted)
+                await self._early_gates.held_back.try_again(change, stored, action)
             elif "gates" in self._on:
                 self._refusals.wait_for_requested(change)
             if action is Action.CREATE:
@@ -326,11 +327,15 @@ class ApplyRules:
         self._apply.schedule.decide(change.address, deletes=action is Action.REPLACE, writes=action is not Action.NOOP)
 
     async def _write(self, change: Change) -> None:
-        address, managed = change.address, self._apply.managed
         if change.action is not Action.NOOP:
             await self._early_gates.clear_way(change)
-            if "order" in self._on:
-                self._retries.begins(change)
+        with self._early_gates.held_back.writing(change.address):
+            await self._write_now(change)
+
+    async def _write_now(self, change: Change) -> None:
+        address, managed = change.address, self._apply.managed
+        if change.action is not Action.NOOP and "order" in self._on:
+            self._retries.begins(change)
         if change.action in (Action.NOOP, Action.UPDATE):
             await self._bystanders.write(change)
         elif await self._decisions.is_gone(change):

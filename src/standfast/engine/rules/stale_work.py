@@ -38,7 +38,7 @@ class StaleWork:
             return ""
         if issues_credentials(change.address) and self._outdates_a_credential(source, change):
             return f"it was issued before {source.address} changed, and no read would show that it is out of date"
-        if runs_once(change.address) and self._outdates_a_run(source, change):
+        if runs_once(change) and self._outdates_a_run(source, change):
             return f"it ran with {source.address}, which changes"
         if self._undoes_a_set_up(source, change):
             return f"its create may have set up {source.address}, whose change undoes that"
@@ -105,7 +105,7 @@ def held_with_stale_work(phase: Phase, changes: Mapping[Instance, Change]) -> di
 
 def is_lost_with(phase: Phase, parent: Change, change: Change) -> bool:
     """Whether its work is, when an object that it depends on has been made anew."""
-    if runs_once(change.address):
+    if runs_once(change):
         return may_undo_work(phase, parent)
     related = parent.provider.provider == change.provider.provider and not is_local(phase, parent.provider)
     return (

@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 from standfast.addresses import Instance
+from standfast.engine.plan.model import Change
+from standfast.engine.rules.likeness import document
 from standfast.engine.rules.naming import kind_of
+from standfast.language.values.marks import unmark_deep
+from standfast.providers.lifecycle.difference import part_at, parts
+
+_DECIDING_REQUESTS = ("admission", "lock", "policy", "webhook")
 
 
 def is_grant(address: Instance) -> bool:
@@ -29,14 +37,15 @@ def configures_a_service(address: Instance) -> bool:
     return _has(address, "config", "connection", "issuer")
 
 
-def runs_once(address: Instance) -> bool:
+def runs_once(change: Change) -> bool:
     """Whether its create runs something, with the other objects as they are at that moment."""
-    return _words(address)[-1] in ("execution", "invocation", "job", "pod") and not _has(address, "cron", "scheduler")
+    words = _words_with_kind(change)
+    return words[-1] in ("execution", "invocation", "job", "pod") and {"cron", "scheduler"}.isdisjoint(words)
 
 
-def is_code(address: Instance) -> bool:
-    """Whether it may be code in a database, which holds no rows and keeps what it uses from being dropped."""
-    return _words(address)[-1] in ("function", "procedure", "trigger", "view")
+def may_hold_rows(address: Instance) -> bool:
+    """Of an object in a database. Any other, such as a view or a publication, only uses the tables."""
+    return _words(address)[-1] in ("collection", "extension", "index", "schema", "sequence", "slot", "table")
 
 
 def writes_anywhere(address: Instance) -> bool:
@@ -53,16 +62,21 @@ def is_a_bundle(address: Instance) -> bool:
 def gives_rights(address: Instance) -> bool:
     """Whether its update may take away the right to do something else."""
     about_access = ("access", "acl", "binding", "grant", "iam", "permission", "permissions", "role")
-    return _has(address, *about_access) or _decides_requests(address)
+    return _has(address, *about_access) or _has(address, *_DECIDING_REQUESTS)
 
 
-def governs(address: Instance) -> bool:
+def governs(change: Change) -> bool:
     """Whether it acts on other objects as they are written: it may refuse them, or give them its defaults."""
-    return _has(address, "class", "default", "limit", "quota") or _decides_requests(address)
+    return not {"class", "default", "limit", "quota", *_DECIDING_REQUESTS}.isdisjoint(_words_with_kind(change))
 
 
-def _decides_requests(address: Instance) -> bool:
-    return _has(address, "admission", "lock", "policy", "webhook")
+def _words_with_kind(change: Change) -> list[str]:
+    """One type may stand for any `kind` of object, which a manifest among its arguments then names."""
+    words = _words(change.address)
+    for part in (parts(unmark_deep(change.before)[0]) or {}).values() if "manifest" in words else ():
+        if isinstance(kind := part_at(document(part) or part, ("kind",)), str):
+            return words + [word.lower() for word in re.findall("[A-Z][a-z]+", kind)]
+    return words
 
 
 def _has(address: Instance, *words: str) -> bool:

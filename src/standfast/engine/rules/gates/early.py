@@ -23,6 +23,7 @@ from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.assess import assess
 from standfast.engine.rules.children import is_local, names_of
 from standfast.engine.rules.gates.forecast import Forecast
+from standfast.engine.rules.gates.held_back import HeldBack
 from standfast.engine.rules.gates.mentions import Mentions, texts_of
 from standfast.engine.rules.gates.planning import certainly_replaced
 from standfast.engine.rules.gates.steps import Gates
@@ -67,6 +68,8 @@ class EarlyGates:
         gated = [change for change in apply.plan.changes.values() if change.gate and change.action is Action.REPLACE]
         protected = {change.address.block for change in gated if _block(apply, change).prevent_destroy}
         self._groups = _groups(apply, [change for change in gated if change.address.block not in protected])
+        self._group_of = {change.address: group for group in self._groups for change in group.gated}
+        self.held_back = HeldBack(apply)
         # Nothing may be destroyed on the way to a protected gate.
         self._before_protected = set[ConfigResource]().union(*map(apply.phase.graph.ancestors, protected))
         self._protected = apply.schedule.barrier("gate", (it.address for it in gated if it.address.block in protected))
@@ -91,11 +94,13 @@ class EarlyGates:
                     await self._follow_deletes(change, group, forecast=False)
                     continue
                 if group.mentions.has_gated_value(change):
-                    self._wait(change, group.values, WaitReason.DELAYED)
+                    self._hold_back(change, group, WaitReason.DELAYED)
                 elif group.read_through.isdisjoint([None, change.provider.provider.canonical]):
-                    self._wait(change, group.values, WaitReason.PRECAUTION)
+                    self._hold_back(change, group, WaitReason.PRECAUTION)
             if block not in group.sources and self._may_meet(change, group):
                 await self._follow_deletes(change, group, forecast=True)
+        if (own := self._group_of.get(change.address)) and not self._is_awaited(block):
+            self.held_back.let_pass(change, own.values)
 
     def waiting_for(self, block: ConfigResource, through: ProviderConfig | None = None) -> Iterator[Instance]:
         """The gated objects that are still there, as they or their values need this block's writes."""
@@ -110,6 +115,16 @@ class EarlyGates:
         apply = self._apply
         before = (it for address, it in apply.plan.changes.items() if address.block in self._before_protected)
         return any(runs_a_script(apply.phase, change) for change in before)
+
+    def _hold_back(self, change: Change, group: _Group, reason: WaitReason) -> None:
+        if self._apply.schedule.is_first_wait(change.address, group.values):
+            if change.address not in self._group_of:
+                self.held_back.note(change, group.values, group.gated)
+            raise NotYet(group.values, reason)
+
+    def _is_awaited(self, block: ConfigResource) -> bool:
+        """Whether other gates' values need it, and so the writes that wait for those."""
+        return any(block in group.sources or block in group.upstream for group in self._groups)
 
     def _may_meet(self, change: Change, group: _Group) -> bool:
         """Whether the write may touch a gated object: it has its provider, is named by it, or runs a script."""

@@ -15,7 +15,7 @@ from standfast.engine.rules.gates.parts import written_over
 from standfast.engine.rules.gates.reads import DoubtfulReads
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
 from standfast.engine.rules.text_index import WORD
-from standfast.engine.rules.type_words import is_code
+from standfast.engine.rules.type_words import governs, may_hold_rows
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.providers.lifecycle.difference import part_at, strings
@@ -38,7 +38,7 @@ def deleted_too_late(plan_pass: PlanPass) -> Iterator[tuple[Instance, str]]:
     for address, whole in written_over(phase, changes, gated):
         yield address, f"it may be a part of what {whole} writes, which a late delete would undo"
     for address, script in _in_a_scripts_way(phase, changes, gated):
-        yield address, f"it may use what the provisioner of {script} is to drop"
+        yield address, f"it may be in the way of the provisioner of {script}, which cannot be tried twice"
 
 
 def _before_a_script(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
@@ -79,12 +79,17 @@ def _before_a_write(phase: Phase, changes: Mapping[Instance, Change]) -> dict[In
 def _in_a_scripts_way(
     phase: Phase, changes: Mapping[Instance, Change], gated: list[Change]
 ) -> Iterator[tuple[Instance, Instance]]:
-    """Code in a database that follows a migration. A script that has failed cannot be tried again."""
-    code = [it for it in gated if is_code(it.address) and any(strings(part_at(it.before, ("database",))))]
-    scripts = {a.block: a for a, it in changes.items() if code and not it.gate and runs_a_script(phase, it)}
-    for change in code:
+    """What may refuse a script's work, such as a quota, or a view or a publication that follows a migration."""
+    obstacles = [it for it in gated if not is_local(phase, it.provider) and (governs(it) or _uses_tables(it))]
+    scripts = {a.block: a for a, it in changes.items() if obstacles and not it.gate and runs_a_script(phase, it)}
+    for change in obstacles:
         if above := scripts.keys() & phase.graph.ancestors(change.address.block):
             yield change.address, scripts[min(above, key=str)]
+
+
+def _uses_tables(change: Change) -> bool:
+    in_a_database = any(strings(part_at(unmark_deep(change.before)[0], ("database",))))
+    return in_a_database and not may_hold_rows(change.address)
 
 
 def _dropped_words(phase: Phase, updates: list[Change]) -> set[str]:

@@ -64,7 +64,7 @@ class DoubtfulReads:
     def _clashing_write(self, gated: Change, read: Instance) -> Instance | None:
         """A write before the read that a late delete could undo, or be locked out by."""
         writes = self._writes(read.block)
-        if is_grant(gated.address) or governs(gated.address):
+        if is_grant(gated.address) or governs(gated):
             same_provider = (it for it in writes if it.provider.provider == gated.provider.provider)
             return next((it.address for it in same_provider if not self._looks_up(read, it)), None)
         # A new object of its type may copy it, or come to rely on it.

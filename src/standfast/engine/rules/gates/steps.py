@@ -140,7 +140,7 @@ class Gates:
 
     def governing(self, change: Change, waiting: Iterable[Instance]) -> list[Instance]:
         """After a refusal: those that may have caused it, as an old quota does that the same edit raises."""
-        return self._still_there(change, list(filter(governs, waiting)))
+        return self._still_there(change, [it for it in waiting if governs(self._plan.changes[it])])
 
     @cached_property
     def _giving_up(self) -> dict[object, list[tuple[Instance, Path]]]:

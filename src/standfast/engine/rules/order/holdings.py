@@ -110,7 +110,7 @@ class Obstacles:
         self.governing: list[Instance] = []
         for address in going:
             change = holdings.changes[address]
-            self.governing += [address] if governs(address) else []
+            self.governing += [address] if governs(change) else []
             for name in filterfalse(str.isdigit, names_of(change)):
                 self._by_name[change.provider.canonical, name].append(address)
             self._named.add(address, (text for _, text in holdings.arguments(change, change.before)))
