@@ -34,7 +34,7 @@ SCHEMA = BlockSchema(
         TEXT,
     )
     | dict.fromkeys(["tags", "data"], MAP)
-    | dict.fromkeys(["limit", "group_id", "max_ttl", "default_ttl"], COUNT)
+    | dict.fromkeys(["limit", "group_id", "key_size", "max_ttl", "default_ttl"], COUNT)
     | {
         "open": AttributeSchema(BOOL, optional=True),
         "external_groups": AttributeSchema(BOOL, optional=True),
@@ -97,6 +97,7 @@ def test_a_plain_change(name, old, new):
         ("owner", "ann", "bob", "owner"),
         ("tablespace", None, "fast", "tablespace"),
         ("group_id", 1, 2, "group_id"),
+        ("key_size", 32, 64, "key_size"),
         ("limit", 1, None, "limit"),
         ("limit", 1, 0, "limit"),
         ("description", "old", "", "description"),

@@ -5,7 +5,14 @@ from unittest.mock import Mock
 import pytest
 
 from standfast.addresses import parse_instance as at
-from standfast.engine.rules.type_words import configures_a_service, governs, is_a_bundle, issues_credentials, runs_once
+from standfast.engine.rules.type_words import (
+    configures_a_service,
+    governs,
+    is_a_bundle,
+    is_an_authority,
+    issues_credentials,
+    runs_once,
+)
 from standfast.language.values.model import ObjectValue
 
 
@@ -14,6 +21,8 @@ from standfast.language.values.model import ObjectValue
     [
         (issues_credentials, "vault_gcp_secret_static_account", "google_service_account"),
         (issues_credentials, "vault_database_secret_backend_static_role", "vault_database_secret_backend_role"),
+        (is_an_authority, "vault_pki_secret_backend_intermediate_set_signed", "vault_pki_secret_backend_cert"),
+        (is_an_authority, "vault_pki_secret_backend_root_cert", "vault_pki_secret_backend_root_sign_intermediate"),
         (configures_a_service, "vault_pki_secret_backend_issuer", "vault_pki_secret_backend_role"),
         (is_a_bundle, "aws_eks_addon", "aws_eks_cluster"),
         (is_a_bundle, "aws_cloudformation_stack", "openstack_compute_instance_v2"),

@@ -162,6 +162,8 @@ def _sets_plainly(path: Path, old: Value, new: Value) -> bool:
     words, is_entry = set(_words(path)), isinstance(path[-1], MapKey)
     if is_known(new) and is_empty(new) and not is_entry:
         return False  # The legacy SDK takes 0, false and "" for no value, and may not send them.
+    if "key" in words and not is_entry and words & {"bits", "length", "size"}:
+        return False  # A key has the size that it was made with.
     if isinstance(old, list) or isinstance(new, list):
         return len(path) == 1 and _only_gains_strings(old, new)
     if _is_a_pointer(path) and not (is_entry and is_empty(old)):

@@ -32,6 +32,11 @@ def issues_credentials(address: Instance) -> bool:
     return signed or makes_a_secret or _has(address, "credential", "credentials", "login", "password", "token")
 
 
+def is_an_authority(address: Instance) -> bool:
+    """Whether it sets up what signs certificates, and is not one that has been signed."""
+    return _has(address, "ca", "intermediate", "root") and not _has(address, "sign")
+
+
 def configures_a_service(address: Instance) -> bool:
     """Whether it may say where a credential is valid, or who signs it."""
     return _has(address, "config", "connection", "issuer")

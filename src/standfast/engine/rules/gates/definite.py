@@ -13,6 +13,7 @@ from standfast.engine.rules.children import names_of
 from standfast.engine.rules.gates.deletable import deletable_gates, sources_of
 from standfast.engine.rules.gates.grants import outgrown
 from standfast.engine.rules.gates.late_deletes import deleted_too_late
+from standfast.engine.rules.gates.remains import with_remains
 from standfast.engine.rules.gates.unseen_losses import lost_unseen
 from standfast.engine.rules.naming import kind_of
 from standfast.engine.rules.stale_work import StaleWork
@@ -30,6 +31,8 @@ def made_definite(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"{named} may be replaced, and needs a new name from it to be created first"
     for address, claim in _claimed_once(changes, gated):
         found[address] = f"it is bound to {claim}, which is destroyed, and may take no other"
+    for address, child in with_remains(phase, changes, gated):
+        found[address] = f"the delete of {child} may leave its key or its settings in force in it"
     found.update(outgrown(phase, changes, gated))
     found.update((change.address, why) for change in gated if (why := stale.why(change)))
     return found

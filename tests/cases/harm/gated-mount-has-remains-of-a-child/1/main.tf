@@ -1,0 +1,40 @@
+variable "release" { default = 1 }
+
+resource "terraform_data" "types" {
+  input = { pki = "pki", kv = "kv", release = var.release }
+}
+
+resource "vault_mount" "pki" {
+  path = "pki"
+  type = terraform_data.types.output.pki
+}
+
+resource "vault_pki_secret_backend_root_cert" "root" {
+  backend     = vault_mount.pki.path
+  type        = "internal"
+  common_name = "root-${var.release}"
+  key_name    = "root"
+}
+
+resource "vault_mount" "strict" {
+  path    = "strict"
+  type    = terraform_data.types.output.kv
+  options = { version = "2" }
+}
+
+resource "vault_kv_secret_backend_v2" "strict" {
+  count        = var.release == 1 ? 1 : 0
+  mount        = vault_mount.strict.path
+  cas_required = true
+}
+
+resource "vault_mount" "plain" {
+  path = "plain"
+  type = terraform_data.types.output.kv
+}
+
+resource "vault_kv_secret" "config" {
+  count     = var.release == 1 ? 1 : 0
+  path      = "${vault_mount.plain.path}/config"
+  data_json = jsonencode({ a = "b" })
+}
