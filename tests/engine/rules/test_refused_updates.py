@@ -39,6 +39,7 @@ def disk(version, **more):
         "error updating Vault: Error making API request.\nCode: 400.\n\n* cannot downgrade mount from version 2",
         "pq: cannot remove parameter defaults from existing function",
         'PersistentVolumeClaim "c" is invalid: spec: Forbidden: spec is immutable after creation',
+        "denied request: failed expression: object.metadata.labels.team == oldObject.metadata.labels.team",
         'Job "a" is invalid: spec.template: Invalid value: {"command":["curl --retry 3 db"]}: field is immutable',
         'status.storedVersions[0]: Invalid value: "v1": must remain in spec.versions until a storage migration',
         "spec.activeDeadlineSeconds: Invalid value: 900: must be less than or equal to previous value",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 
 from standfast.addresses import Instance, ProviderAddress
 from standfast.diagnostics import Error, first_few, warning
@@ -19,7 +20,9 @@ from standfast.engine.rules.children import is_local, names_of
 from standfast.engine.rules.failed_updates import take_back
 from standfast.engine.rules.gates.commands import commands_differ
 from standfast.engine.rules.gates.fixed_arguments import FixedArguments
+from standfast.engine.rules.gates.forecast import Forecast
 from standfast.engine.rules.gates.grants import may_add_objects
+from standfast.engine.rules.gates.new_users import Users, becomes_another
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.left_out import leftover
@@ -209,12 +212,27 @@ class Decisions:
                 return True
         return False
 
+    def _passes_its_secret_on(self, change: Change) -> bool:
+        """To a user whose new name was unknown in the plan. That user is written later, so the name is forecast."""
+        phase = self._apply.phase
+        for user in self._users.of_secrets(change):
+            if block := phase.configuration.block(user.address.block):
+                with suppress(Error):  # The user's own turn will report it.
+                    wanted = phase.arguments(user.address, block, Forecast(self._apply).namespace).value
+                    if becomes_another(phase, user, wanted):
+                        return True
+        return False
+
+    @cached_property
+    def _users(self) -> Users:
+        return Users(self._apply.plan.changes)
+
     def _must_go(self, change: Change, arguments: Arguments) -> bool:
         """Though its values read the same: it is triggered, its parent is to go, or one of them was made anew."""
         address = change.address
         if address in self._triggered or any(map(self._apply.writer.has, self._gates.parents_going(address))):
             return True
-        if address in self._gates.following or self._may_be_lost_unseen(change):
+        if address in self._gates.following or self._may_be_lost_unseen(change) or self._passes_its_secret_on(change):
             return True
         assert change.gate
         imagined = self._renewals.arguments(address, arguments)

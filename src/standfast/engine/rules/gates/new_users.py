@@ -11,10 +11,13 @@ from functools import cache, cached_property
 from itertools import chain
 
 from standfast.addresses import Instance
+from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.as_if_kept import AsIfKept
 from standfast.engine.rules.likeness import document
+from standfast.engine.rules.naming import naming_of
+from standfast.engine.rules.plain_changes import names_an_owner
 from standfast.engine.rules.text_index import TextIndex
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Marked, Origin, Value
@@ -22,13 +25,36 @@ from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.difference import leaves, part_at, strings
 from standfast.providers.lifecycle.resource_object import plain_id
 
+_WHOSE = {"common_name", "email", "login", "mount", "name", "namespace", "path", "user", "user_name", "username"}
+
 
 def gates_with_new_users(plan_pass: PlanPass) -> dict[Instance, str]:
     """Each with the reason to give in the plan."""
-    users = _Users(plan_pass.changes)
+    users = Users(plan_pass.changes)
     gated = [change for change in plan_pass.changes.values() if change.gate and change.action is Action.REPLACE]
     found = {it.address: f"it would pass to {user}, which did not have it" for it in gated if (user := users.new(it))}
+    for change in gated:
+        for taker in users.of_secrets(change):
+            if becomes_another(plan_pass.phase, taker, taker.after):
+                found[change.address] = f"its secret would stay with {taker.address}, which may now be someone else's"
     return found | {it: f"it would pass to another key of {user}" for it, user in _under_other_keys(plan_pass, gated)}
+
+
+def becomes_another(phase: Phase, user: Change, wanted: Value) -> bool:
+    """Whether an object is sure to get another name, place or owner."""
+    before, wanted = unmark_deep(user.before)[0], unmark_deep(wanted)[0]
+    naming = naming_of(phase.schemas.of_resource(user.provider.provider, user.address.resource).block, before)
+    for path, old in leaves(before):
+        if isinstance(old, str) and old and (path in naming.paths_in(before) or _says_whose(path)):
+            new = part_at(wanted, path)
+            if isinstance(new, str) and new != old:
+                return True
+    return False
+
+
+def _says_whose(path: Path) -> bool:
+    is_outermost = len(path) == 1 or (len(path) <= 3 and path[0] in ("metadata", "subject"))
+    return is_outermost and (path[-1] in _WHOSE or names_an_owner(path))
 
 
 def _under_other_keys(plan_pass: PlanPass, gated: list[Change]) -> Iterator[tuple[Instance, Instance]]:
@@ -60,7 +86,7 @@ def _keys_of(value: Value) -> dict[str, set[Path]]:
     return found
 
 
-class _Users:
+class Users:
     def __init__(self, changes: Mapping[Instance, Change]) -> None:
         self._changes = {a: it for a, it in changes.items() if a.resource.mode == "managed"}
         # For each unknown attribute, the objects that take it and no value of another instance of its block.
@@ -69,6 +95,13 @@ class _Users:
         for address, change in self._changes.items():
             for origin in chain(*map(picked, change.unknown_inputs.values())):
                 self._takers[origin].append(address)
+
+    def of_secrets(self, gated: Change) -> list[Change]:
+        """The objects that exist, and are to take one of its secrets."""
+        takers = (
+            it for attribute, _ in _secrets(gated) for it in self._takers.get(Origin(gated.address, attribute), ())
+        )
+        return [self._changes[it] for it in dict.fromkeys(takers) if self._changes[it].action is not Action.CREATE]
 
     def new(self, gated: Change) -> Instance | None:
         """One that is to take its secret or its id, in the place of another."""

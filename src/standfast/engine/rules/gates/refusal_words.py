@@ -19,7 +19,11 @@ _CHANGE = (
     "modif|mov(?:e|ing)|reduc|remov|renam|replac|resiz|set|shrink|shrunk|smaller|switch|unset|updat|upgrad"
 )
 _DENIAL = "can ?not|can't|(?:may|must) not|not (?:allowed|permitted|possible|support)|forbidden|prohibited|unsupported"
-_ALWAYS = re.compile(r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain|previous value)\b")
+# A rule that speaks of `oldSelf` or `oldObject` compares the two sides of an update, and so holds for no create.
+_ALWAYS = re.compile(
+    r"\b(?:immutable|no (?:update|upgrade) path|once set|after creation|must remain|previous value|"
+    r"old(?:self|object))\b"
+)
 _START_OVER = re.compile(
     rf"\bonly\b.*\b(?:creat(?:ion|ed)\b|can be (?:{_CHANGE}))|\bdelete (?:it|them) (?:before|first)|"
     r"\bmust be re-?created"
