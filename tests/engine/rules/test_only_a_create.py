@@ -312,13 +312,15 @@ def test_a_gated_credential_is_issued_anew_and_not_updated(monkeypatch, kind, th
     assert ("create it" in fates(stack)) == replaced
 
 
-@pytest.mark.parametrize("flag", ["disable_read", "delete_all_versions"])
-@pytest.mark.parametrize("on", [True, False])
-def test_an_object_that_is_never_read_or_erases_its_versions_is_not_updated_either(flag, on):
+@pytest.mark.parametrize(
+    ("flag", "on", "replaced"),
+    [("disable_read", True, True), ("disable_read", False, False), ("delete_all_versions", False, True)],
+)
+def test_an_object_that_is_never_read_or_keeps_versions_is_not_updated_either(flag, on, replaced):
     schema = BlockSchema({flag: AttributeSchema(BOOL, optional=True), "note": TEXT})
     client = Mock(schema=ResourceSchema(schema), block=Mock(prevent_destroy=False), address=at("fake_loose.it"))
     old, new = (ObjectValue({flag: on, "note": note}) for note in "ab")
-    assert bool(FixedArguments(Mock(), Mock(), client, before=old, configured=new, kept=new).why_replaced()) == on
+    assert bool(FixedArguments(Mock(), Mock(), client, before=old, configured=new, kept=new).why_replaced()) == replaced
 
 
 def test_a_shift_also_asks_where_terraform_destroys_the_object_and_renames_another():

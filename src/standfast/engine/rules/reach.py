@@ -55,11 +55,6 @@ def is_never_read(before: Value) -> bool:
     return any(words[0] in ("disable", "skip") and words[-1] == "read" for words in _flags(before))
 
 
-def erases_its_versions(before: Value) -> bool:
-    """Whether a flag tells its delete to take the earlier values too, which an update leaves readable."""
-    return any(words[0] in ("delete", "destroy", "purge") and words[-1] == "versions" for words in _flags(before))
-
-
 def id_parts(change: Change) -> list[str]:
     return re.split("[/:]", plain_id(change.before) or "")
 

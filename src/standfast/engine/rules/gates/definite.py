@@ -13,12 +13,14 @@ from standfast.engine.rules.children import names_of
 from standfast.engine.rules.gates.deletable import deletable_gates, sources_of
 from standfast.engine.rules.gates.grants import outgrown
 from standfast.engine.rules.gates.late_deletes import deleted_too_late
+from standfast.engine.rules.gates.namesakes import family_of
 from standfast.engine.rules.gates.remains import with_remains
 from standfast.engine.rules.gates.unseen_losses import lost_unseen
 from standfast.engine.rules.naming import kind_of
 from standfast.engine.rules.stale_work import StaleWork
 from standfast.engine.rules.suffixes import Suffixes
 from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import strings
 
 
@@ -31,6 +33,8 @@ def made_definite(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"{named} may be replaced, and needs a new name from it to be created first"
     for address, claim in _claimed_once(changes, gated):
         found[address] = f"it is bound to {claim}, which is destroyed, and may take no other"
+    for address, other in _joining_its_holder(changes, gated):
+        found[address] = f"it is to hold {other}, which holds it until later, and that may be refused as a cycle"
     for address, child in with_remains(phase, changes, gated):
         found[address] = f"the delete of {child} may leave its key or its settings in force in it"
     found.update(outgrown(phase, changes, gated))
@@ -55,8 +59,24 @@ def _claimed_once(changes: Mapping[Instance, Change], gated: list[Change]) -> It
     """A volume stays bound to a claim that is gone."""
     replaced = (it for it in changes.values() if it.action is Action.REPLACE and not it.gate)
     claims = (it for it in replaced if kind_of(it.address).endswith("_claim"))
-    by_text = {(it.provider.provider, text): it for it in claims for text in strings(unmark_deep(it.before)[0])}
+    by_text = {(it.provider.provider, text): it for it in claims for text in _texts(it.before)}
     for change in gated if by_text else ():
         for claim in filter(None, (by_text.get((change.provider.provider, name)) for name in names_of(change))):
             if kind_of(claim.address) == f"{kind_of(change.address)}_claim":
                 yield change.address, claim.address
+
+
+def _joining_its_holder(changes: Mapping[Instance, Change], gated: list[Change]) -> Iterator[tuple[Instance, Instance]]:
+    """Two groups swap which is a member of which. The delete of either ends the old membership."""
+    kinds = {family_of(change) for change in gated if change.gate and change.gate.otherwise is Action.UPDATE}
+    edited = (it for it in changes.values() if it.action in (Action.UPDATE, Action.REPLACE) and family_of(it) in kinds)
+    by_name = {(family_of(it), name): it for it in edited for name in names_of(it)}
+    for change in gated if by_name else ():
+        for gained in sorted(_texts(change.expected) - _texts(change.before)):
+            other = by_name.get((family_of(change), gained))
+            if other and not _texts(other.before).isdisjoint(names_of(change)):
+                yield change.address, other.address
+
+
+def _texts(value: Value) -> set[str]:
+    return set(strings(unmark_deep(value)[0]))
