@@ -1,4 +1,4 @@
-"""An object that Terraform would make anew, and that gets another owner or name: it may not be meant to last."""
+"""Edits that may not mean an object to last, where only a rule keeps it: a new owner, name or template."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from standfast.diagnostics import Diagnostic
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import names_that_go
+from standfast.engine.rules.copies import Copies
 from standfast.engine.rules.left_out import left_out_of
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.plain_changes import names_an_owner
@@ -23,12 +24,13 @@ _PROTECT = "set prevent_destroy = true in its lifecycle block"
 
 class Reassignments:
     def __init__(self, plan_pass: PlanPass) -> None:
-        self._pass = plan_pass
+        self._pass, self._copies = plan_pass, Copies(plan_pass.phase, plan_pass.changes)
 
     def stops(self, changes: Iterable[Change]) -> Iterator[Diagnostic]:
         """For those of `changes`, which only a rule keeps, where either way something may be lost."""
         for change in changes:
-            if found := self._with_a_new_owner(change) or self._with_no_owner(change) or self._renamed(change):
+            found = self._with_a_new_owner(change) or self._with_no_owner(change)
+            if found := found or self._renamed(change) or self._left_behind(change):
                 (problem, advice), address = found, change.address
                 block, flag = self._pass.phase.configuration.block(address.block), shlex.quote(f"-replace={address}")
                 detail = (
@@ -76,6 +78,12 @@ class Reassignments:
         if not (name := next((name for name in edited if (name,) in names), None)):
             return None
         return f"and change its {name}, but you may mean another object, without these contents", _PROTECT
+
+    def _left_behind(self, change: Change) -> tuple[str, str] | None:
+        block, write = self._pass.phase.configuration.block(change.address.block), self._copies.missed_write(change)
+        if not write or not block or block.prevent_destroy:
+            return None
+        return f"as it is, without what {write} changes in its template", _PROTECT
 
     @cached_property
     def _going(self) -> dict[tuple[ProviderAddress, str], Instance]:
