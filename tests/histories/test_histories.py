@@ -45,7 +45,7 @@ def test_histories_of_rounds():
         assert [fact for fact in reached if not tally[f"rounds: {fact}"]] == []
 
 
-@pytest.mark.parametrize("seed", [1363, 2550, 2589])
+@pytest.mark.parametrize("seed", [1363, 2550, 2589, 16175])
 def test_later_seeds_that_reach_rare_shifts(seed):
     history = History(seed, Counter()).play()
     assert not history.breaches, history.report()

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from standfast.addresses import Instance, Key
 from standfast.diagnostics import Diagnostic
 from standfast.engine.planning.place import Place
 from standfast.engine.rules.shifts.matching import LEFT, mark_of
+from standfast.engine.rules.shifts.names import names_in_place
 from standfast.engine.rules.shifts.questions import Questions
 from standfast.engine.rules.shifts.rows import repeats_around
 from standfast.engine.rules.shifts.trial import Trial
@@ -29,12 +31,23 @@ def inheritances(trial: Trial) -> Iterator[Diagnostic]:
         for repeat in repeats_around(address):
             column = repeat.with_key(address, None)
             marks[repeat.key_of(address)] |= {mark_of((column, path), leaf) for path, leaf in place.configured_leaves()}
-    taken = [place for place, own in waiting if not any(own <= marks[key] for key in place.address.keys)]
+    # The other marks may be of a block that has had another label since.
+    holders = Counter(chain(*marks.values()))
+    back = [own for place, own in waiting if any(holders[it] == 1 for it in own.intersection(_name_marks(place)))]
+    unsure = ((place, own) for place, own in waiting if own not in back)
+    taken = [place for place, own in unsure if not any(own <= marks[key] for key in place.address.keys)]
     if taken:
         beyond = 1 + max(key for address in last.places for key in address.keys if isinstance(key, int))
         places = {place.address: place for place in taken}
         moves = {place.address: _past_the_end(place, beyond) for place in taken}
         yield Questions(last.inventory.origins, last.inputs.options).left_or_renamed(places, moves)
+
+
+def _name_marks(place: Place) -> Iterator[str]:
+    """Of the names that it has, and that its address asks for."""
+    for path, name in names_in_place(place).items():
+        for repeat in repeats_around(place.address):
+            yield mark_of((repeat.with_key(place.address, None), path), name)
 
 
 def _past_the_end(place: Place, beyond: int) -> Instance:
