@@ -14,9 +14,17 @@ from standfast.addresses import ConfigResource, Instance, Key
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import configurable, edited_arguments, is_local, names_of
+from standfast.engine.rules.parts import written_over
 from standfast.engine.rules.plain_changes import only_describes
+from standfast.engine.rules.reach import is_never_read
 from standfast.engine.rules.scripts import may_undo_work
-from standfast.engine.rules.type_words import configures_a_service, gives_rights, issues_credentials, runs_once
+from standfast.engine.rules.type_words import (
+    configures_a_service,
+    gives_rights,
+    issues_credentials,
+    runs_once,
+    writes_anywhere,
+)
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import may_equal, part_at, strings
 
@@ -30,6 +38,8 @@ class StaleWork:
         """Empty if it may be kept."""
         if is_local(self._phase, change.provider):
             return ""
+        if whole := self._wholes.get(change.address):
+            return f"it may be a part of what {whole} writes, and either write may undo the other"
         reasons = (self._why(source, change) for source in self._sources(change.address.block, change.address.key))
         return next(filter(None, reasons), "")
 
@@ -40,6 +50,8 @@ class StaleWork:
             return f"it was issued before {source.address} changed, and no read would show that it is out of date"
         if runs_once(change) and self._outdates_a_run(source, change):
             return f"it ran with {source.address}, which changes"
+        if _may_be_undone_unseen(source, change):
+            return f"the write of {source.address} may undo its own, and no read may show that"
         if self._undoes_a_set_up(source, change):
             return f"its create may have set up {source.address}, whose change undoes that"
         return ""
@@ -74,6 +86,10 @@ class StaleWork:
             by_key = self._changing[above]
             found += by_key.get(key, ()) if key is not None and key in self._keys[above] else chain(*by_key.values())
         return sorted(found, key=lambda source: source.address.order())
+
+    @cached_property
+    def _wholes(self) -> dict[Instance, Instance]:
+        return dict(written_over(self._phase, self._changes))
 
     @cached_property
     def _changing(self) -> dict[ConfigResource, dict[Key, list[Change]]]:
@@ -113,6 +129,12 @@ def is_lost_with(phase: Phase, parent: Change, change: Change) -> bool:
         and issues_credentials(change.address)
         and (issues_credentials(parent.address) or _names(change, parent))
     )
+
+
+def _may_be_undone_unseen(source: Change, change: Change) -> bool:
+    is_rewritten = source.action in (Action.UPDATE, Action.REPLACE) or source.was_gone
+    is_unseen = writes_anywhere(change.address) or is_never_read(change.before)
+    return is_rewritten and source.provider.provider == change.provider.provider and is_unseen
 
 
 def _names(change: Change, source: Change) -> bool:

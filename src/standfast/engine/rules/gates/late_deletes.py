@@ -11,7 +11,6 @@ from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import configurable, is_local
 from standfast.engine.rules.gates.deletable import deletable_gates, sources_of
-from standfast.engine.rules.gates.parts import written_over
 from standfast.engine.rules.gates.reads import DoubtfulReads
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
 from standfast.engine.rules.text_index import WORD
@@ -35,8 +34,6 @@ def deleted_too_late(plan_pass: PlanPass) -> Iterator[tuple[Instance, str]]:
         yield address, f"an update gives up its value, which cannot be known before the provisioner of {script} has run"
     for address, write in _before_a_write(phase, changes).items():
         yield address, f"its destroy-time provisioner has to run before {write} is written"
-    for address, whole in written_over(phase, changes, gated):
-        yield address, f"it may be a part of what {whole} writes, which a late delete would undo"
     for address, script in _in_a_scripts_way(phase, changes, gated):
         yield address, f"it may be in the way of the provisioner of {script}, which cannot be tried twice"
 

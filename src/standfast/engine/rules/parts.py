@@ -1,12 +1,13 @@
-"""A gated object may be only a part of another, such as a group's members. It holds no data of its own.
+"""An object may be only a part of another, such as a group's members. It holds no data of its own.
 
-If both are written, the order matters: a late delete of the part would undo the other write.
+If both are written, the order matters: a write of the whole may wipe a part that is kept, and a late delete of the
+part would undo that write.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from standfast.addresses import Instance
 from standfast.engine.phase import Phase
@@ -19,19 +20,18 @@ from standfast.providers.lifecycle.difference import leaves, part_at
 from standfast.providers.lifecycle.resource_object import plain_id
 
 
-def written_over(
-    phase: Phase, changes: Mapping[Instance, Change], gated: Iterable[Change]
-) -> Iterator[tuple[Instance, Instance]]:
+def written_over(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
     """Each such part, with a write to its whole."""
     by_id, by_name = defaultdict(list), defaultdict(list)
     for write in changes.values():
         if write.action in (Action.CREATE, Action.UPDATE, Action.REPLACE) and not write.gate:
             by_id[write.provider.provider, plain_id(write.before)].append(write)
             by_name[write.provider.provider, _metadata_name(write.after)].append(write)
-    for part in gated:
+    for part in changes.values():
         id, name, provider = plain_id(part.before), _target_name(part), part.provider.provider
         found = [it for it in by_id[provider, id] if _edits(phase, it, part)] if id else []
-        if whole := next(iter(found + (by_name[provider, name] if name else [])), None):
+        found += [it for it in by_name[provider, name] if it is not part] if name else []
+        if whole := next(iter(found), None):
             yield part.address, whole.address
 
 
