@@ -15,12 +15,13 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import configurable, edited_arguments, is_local, names_of
 from standfast.engine.rules.parts import written_over
-from standfast.engine.rules.plain_changes import only_describes
+from standfast.engine.rules.plain_changes import names_an_owner, only_describes
 from standfast.engine.rules.reach import is_never_read
 from standfast.engine.rules.scripts import may_undo_work
 from standfast.engine.rules.type_words import (
     configures_a_service,
     gives_rights,
+    grants_on_objects,
     issues_credentials,
     runs_once,
     writes_anywhere,
@@ -52,6 +53,10 @@ class StaleWork:
             return f"it ran with {source.address}, which changes"
         if _may_be_undone_unseen(source, change):
             return f"the write of {source.address} may undo its own, and no read may show that"
+        if grants_on_objects(change.address) and self._changes_hands(source, change):
+            return (
+                f"{source.address} gets a new owner, which may take the rights that it gave, and no read may show that"
+            )
         if self._undoes_a_set_up(source, change):
             return f"its create may have set up {source.address}, whose change undoes that"
         return ""
@@ -67,6 +72,11 @@ class StaleWork:
         """A job may find its database through a secret or in a URL, so any new object counts."""
         is_an_input = source.provider.provider == change.provider.provider and _names(change, source)
         return is_an_input or _is_made_anew(source)
+
+    def _changes_hands(self, source: Change, change: Change) -> bool:
+        if source.provider.provider != change.provider.provider or source.action in (Action.CREATE, Action.DELETE):
+            return False
+        return any(names_an_owner((name,)) for name in edited_arguments(self._phase, source, source.expected))
 
     def _undoes_a_set_up(self, source: Change, change: Change) -> bool:
         """Of another provider's object that it names, such as a user whose password it has set."""
