@@ -340,3 +340,11 @@ def test_an_entry_that_is_emptied_may_keep_its_value(planned, found):
     old, now, kept = (from_json(b'{"data": {"key": "%s"}}' % it.encode(), schema.type) for it in ("old", "", planned))
     client, prior = Mock(schema=ResourceSchema(schema), block=block), ResourceObject(old)
     assert leftover(Mock(), Mock(applied=""), client, configured=now, prior=prior, kept=kept, new=kept) == found
+
+
+def test_a_held_object_with_data_is_not_replaced_for_a_namesake_of_another_provider():
+    db = thing("loose", "db", size=1, note='"app"', depends_on="[fake_loose.app]")
+    files = db + thing("loose", "app", provider="charts")
+    plan = started(files).plan(files, replace=(at("fake_loose.app"),))
+    assert errors(plan) == []
+    assert not plan.changes[at("fake_loose.db")].destroys

@@ -122,11 +122,17 @@ class StaleWork:
 def held_with_stale_work(phase: Phase, changes: Mapping[Instance, Change]) -> dict[Instance, str]:
     """The objects that only a hold saves from replacement, each with the reason."""
     stale = StaleWork(phase, changes)
-    held = (change for change in changes.values() if change.spared and not change.moved_from)
+    held = (it for it in changes.values() if it.spared and not it.moved_from and _is_only_work(it))
     unprotected = (
         it for it in held if (block := phase.configuration.block(it.address.block)) and not block.prevent_destroy
     )
     return {change.address: why for change in unprotected if (why := stale.why(change))}
+
+
+def _is_only_work(change: Change) -> bool:
+    """Any other held object may have data, which a name that matches by chance must not cost."""
+    by_type = (issues_credentials, configures_a_service, grants_on_objects, writes_anywhere)
+    return runs_once(change) or any(says(change.address) for says in by_type)
 
 
 def is_lost_with(phase: Phase, parent: Change, change: Change) -> bool:
