@@ -22,7 +22,8 @@ from standfast.engine.rules.gates.commands import commands_differ
 from standfast.engine.rules.gates.fixed_arguments import FixedArguments
 from standfast.engine.rules.gates.forecast import Forecast
 from standfast.engine.rules.gates.grants import may_add_objects
-from standfast.engine.rules.gates.new_users import Users, becomes_another
+from standfast.engine.rules.gates.identities import becomes_another
+from standfast.engine.rules.gates.new_users import Users
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.left_out import leftover
@@ -215,17 +216,17 @@ class Decisions:
     def _passes_its_secret_on(self, change: Change) -> bool:
         """To a user whose new name was unknown in the plan. That user is written later, so the name is forecast."""
         phase = self._apply.phase
-        for user in self._users.of_secrets(change):
+        for user, secret in self._users.of_secrets(change):
             if block := phase.configuration.block(user.address.block):
                 with suppress(Error):  # The user's own turn will report it.
                     wanted = phase.arguments(user.address, block, Forecast(self._apply).namespace).value
-                    if becomes_another(phase, user, wanted):
+                    if becomes_another(phase, user, wanted, secret):
                         return True
         return False
 
     @cached_property
     def _users(self) -> Users:
-        return Users(self._apply.plan.changes)
+        return Users(self._apply.phase, self._apply.plan.changes)
 
     def _must_go(self, change: Change, arguments: Arguments) -> bool:
         """Though its values read the same: it is triggered, its parent is to go, or one of them was made anew."""

@@ -10,51 +10,32 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from itertools import chain
 
-from standfast.addresses import Instance
+from standfast.addresses import ConfigResource, Instance
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.as_if_kept import AsIfKept
+from standfast.engine.rules.children import is_local
+from standfast.engine.rules.gates.identities import becomes_another
 from standfast.engine.rules.likeness import document
-from standfast.engine.rules.naming import naming_of
-from standfast.engine.rules.plain_changes import names_an_owner
 from standfast.engine.rules.text_index import TextIndex
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Marked, Origin, Value
+from standfast.language.values.model import Marked, Origin, Value, is_known
 from standfast.language.values.paths import Path
 from standfast.providers.lifecycle.difference import leaves, part_at, strings
 from standfast.providers.lifecycle.resource_object import plain_id
 
-_WHOSE = {"common_name", "email", "login", "mount", "name", "namespace", "path", "user", "user_name", "username"}
-
 
 def gates_with_new_users(plan_pass: PlanPass) -> dict[Instance, str]:
     """Each with the reason to give in the plan."""
-    users = Users(plan_pass.changes)
+    users = Users(plan_pass.phase, plan_pass.changes)
     gated = [change for change in plan_pass.changes.values() if change.gate and change.action is Action.REPLACE]
     found = {it.address: f"it would pass to {user}, which did not have it" for it in gated if (user := users.new(it))}
     for change in gated:
-        for taker in users.of_secrets(change):
-            if becomes_another(plan_pass.phase, taker, taker.after):
+        for taker, secret in users.of_secrets(change):
+            if becomes_another(plan_pass.phase, taker, taker.after, secret):
                 found[change.address] = f"its secret would stay with {taker.address}, which may now be someone else's"
     return found | {it: f"it would pass to another key of {user}" for it, user in _under_other_keys(plan_pass, gated)}
-
-
-def becomes_another(phase: Phase, user: Change, wanted: Value) -> bool:
-    """Whether an object is sure to get another name, place or owner."""
-    before, wanted = unmark_deep(user.before)[0], unmark_deep(wanted)[0]
-    naming = naming_of(phase.schemas.of_resource(user.provider.provider, user.address.resource).block, before)
-    for path, old in leaves(before):
-        if isinstance(old, str) and old and (path in naming.paths_in(before) or _says_whose(path)):
-            new = part_at(wanted, path)
-            if isinstance(new, str) and new != old:
-                return True
-    return False
-
-
-def _says_whose(path: Path) -> bool:
-    is_outermost = len(path) == 1 or (len(path) <= 3 and path[0] in ("metadata", "subject"))
-    return is_outermost and (path[-1] in _WHOSE or names_an_owner(path))
 
 
 def _under_other_keys(plan_pass: PlanPass, gated: list[Change]) -> Iterator[tuple[Instance, Instance]]:
@@ -87,7 +68,8 @@ def _keys_of(value: Value) -> dict[str, set[Path]]:
 
 
 class Users:
-    def __init__(self, changes: Mapping[Instance, Change]) -> None:
+    def __init__(self, phase: Phase, changes: Mapping[Instance, Change]) -> None:
+        self._phase = phase
         self._changes = {a: it for a, it in changes.items() if a.resource.mode == "managed"}
         # For each unknown attribute, the objects that take it and no value of another instance of its block.
         self._takers: dict[Origin, list[Instance]] = defaultdict(list)
@@ -96,29 +78,51 @@ class Users:
             for origin in chain(*map(picked, change.unknown_inputs.values())):
                 self._takers[origin].append(address)
 
-    def of_secrets(self, gated: Change) -> list[Change]:
-        """The objects that exist, and are to take one of its secrets."""
-        takers = (
-            it for attribute, _ in _secrets(gated) for it in self._takers.get(Origin(gated.address, attribute), ())
-        )
-        return [self._changes[it] for it in dict.fromkeys(takers) if self._changes[it].action is not Action.CREATE]
+    def of_secrets(self, gated: Change) -> Iterator[tuple[Change, str]]:
+        """Each secret with the objects that stay, and that take it or have it through another."""
+        for attribute, secret in self._secrets(gated):
+            users = set(self._takers.get(Origin(gated.address, attribute), ()))
+            if attribute not in gated.unknown_inputs:  # Otherwise it was only given the secret, as they were.
+                users |= self._holders(gated, secret)
+            for user in map(self._changes.__getitem__, sorted(users, key=Instance.order)):
+                if user.action in (Action.UPDATE, Action.REPLACE):
+                    yield user, secret
 
     def new(self, gated: Change) -> Instance | None:
         """One that is to take its secret or its id, in the place of another."""
         is_listed = any(isinstance(key, int) for key in gated.address.keys)
-        for attribute, secret in _secrets(gated):
+        for attribute, secret in self._secrets(gated):
             if takers := self._takers.get(Origin(gated.address, attribute)):
                 holders = self._holders(gated, secret)
                 if any(self._gives_up(holder, gated) for holder in holders):
                     return next((it for it in takers if it not in holders), None)
-                # A list's secret that nothing shows an owner for may be that of a member who has left.
-                if is_listed and not holders:
-                    return next((it for it in takers if self._changes[it].action is Action.CREATE), None)
+                # A secret that nothing shows an owner for may be that of a member who has left.
+                created = (it for it in takers if not holders and self._changes[it].action is Action.CREATE)
+                if joiner := next((it for it in created if is_listed or it.block in self._with_leavers), None):
+                    return joiner
         # An id also passes to a renamed block, so it counts only between the named instances of one.
         named = [it for it in self._takers.get(Origin(gated.address, "id"), ()) if isinstance(it.key, str)]
         holders = self._holders(gated, plain_id(gated.before) or "") if is_listed and named else set()
         left = {it.block for it in holders if isinstance(it.key, str) and self._gives_up(it, gated)}
         return next((it for it in named if it.block in left and it not in holders), None)
+
+    def _secrets(self, gated: Change) -> Iterator[tuple[str, str]]:
+        """With the generated values that are no secret to their provider, but that another object has as one."""
+        yield from _secrets(gated)
+        new = unmark_deep(gated.after)[0]
+        for path, leaf in leaves(gated.before) if is_local(self._phase, gated.provider) else ():
+            if isinstance(leaf, str) and leaf in self._hidden and not is_known(part_at(new, path)):
+                yield str(path[0]), leaf
+
+    @cached_property
+    def _hidden(self) -> set[str]:
+        changing = (it for it in self._changes.values() if it.action is not Action.NOOP)
+        marked = (leaf for it in changing for _, leaf in leaves(it.before) if isinstance(leaf, Marked))
+        return {text for leaf in marked for text in strings(unmark_deep(leaf)[0]) if text}
+
+    @cached_property
+    def _with_leavers(self) -> set[ConfigResource]:
+        return {address.block for address, change in self._changes.items() if change.action is Action.DELETE}
 
     @cached_property
     def _stored(self) -> TextIndex[Instance]:

@@ -1,0 +1,65 @@
+variable "user" { default = "ann" }
+
+resource "terraform_data" "site" {
+  input = { length = 12, user = var.user }
+}
+
+resource "vault_mount" "kv" {
+  path = "kv"
+  type = "kv"
+}
+
+resource "random_password" "stored" {
+  length  = terraform_data.site.output.length
+  special = false
+}
+
+resource "random_password" "write_only" {
+  length  = terraform_data.site.output.length
+  special = false
+}
+
+resource "random_password" "document" {
+  length  = terraform_data.site.output.length
+  special = false
+}
+
+resource "random_password" "url" {
+  length  = terraform_data.site.output.length
+  special = false
+}
+
+resource "random_id" "unmarked" {
+  byte_length = terraform_data.site.output.length
+}
+
+resource "terraform_data" "stored" {
+  input = random_password.stored.result
+}
+
+resource "postgresql_role" "stored" {
+  name     = "${var.user}_stored"
+  password = terraform_data.stored.output
+}
+
+resource "postgresql_role" "write_only" {
+  for_each            = toset([var.user])
+  name                = "${each.key}_write_only"
+  password_wo         = random_password.write_only.result
+  password_wo_version = 1
+}
+
+resource "postgresql_role" "unmarked" {
+  name     = "${var.user}_unmarked"
+  password = random_id.unmarked.hex
+}
+
+resource "vault_kv_secret" "document" {
+  path      = "${vault_mount.kv.path}/document"
+  data_json = jsonencode({ username = var.user, password = random_password.document.result })
+}
+
+resource "vault_kv_secret" "url" {
+  path      = "${vault_mount.kv.path}/url"
+  data_json = jsonencode({ url = "postgres://${var.user}:${random_password.url.result}@db" })
+}
