@@ -6,9 +6,12 @@ Where Terraform makes such an object anew, a rule keeps it only if nothing that 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from itertools import chain
+from typing import TypeAlias
+
+from msgspec.structs import replace
 
 from standfast.addresses import ConfigResource, Instance, Key
 from standfast.engine.phase import Phase
@@ -27,13 +30,16 @@ from standfast.engine.rules.type_words import (
     writes_anywhere,
 )
 from standfast.language.values.marks import unmark_deep
+from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import may_equal, part_at, strings
+
+_ByKey: TypeAlias = dict[ConfigResource, dict[Key, list[Change]]]
 
 
 class StaleWork:
     def __init__(self, phase: Phase, changes: Mapping[Instance, Change]) -> None:
         self._phase, self._changes = phase, changes
-        self._sources = cache(self._sources_above)
+        self._sources = cache(lambda block, key: self._above(self._changing, block, key))
 
     def why(self, change: Change) -> str:
         """Empty if it may be kept."""
@@ -43,6 +49,17 @@ class StaleWork:
             return f"it may be a part of what {whole} writes, and either write may undo the other"
         reasons = (self._why(source, change) for source in self._sources(change.address.block, change.address.key))
         return next(filter(None, reasons), "")
+
+    def why_by_unknowns(self, change: Change, written: Callable[[Instance], Value | None] | None = None) -> str:
+        """For the edits that the plan cannot be sure of. Each counts, unless what was `written` shows otherwise."""
+        if is_local(self._phase, change.provider) or not _is_only_work(change):
+            return ""
+        for source in self._above(self._unsure, change.address.block, change.address.key):
+            if written and (value := written(source.address)) is not None:
+                source = replace(source, action=Action.UPDATE, gate=None, after=value)
+            if (not written or _is_edited(self._phase, source)) and (why := self._why(source, change)):
+                return why
+        return ""
 
     def _why(self, source: Change, change: Change) -> str:
         if _are_in_other_modules(source.address, change.address):
@@ -89,11 +106,11 @@ class StaleWork:
         arguments, names = configurable(self._phase, change, change.before), names_of(source)
         return any(text in names for name, text in arguments.items() if name != "name")
 
-    def _sources_above(self, block: ConfigResource, key: Key) -> list[Change]:
+    def _above(self, changing: _ByKey, block: ConfigResource, key: Key) -> list[Change]:
         """Of a block that has an instance with the same key, only that one: the others are other members'."""
         found: list[Change] = []
-        for above in self._phase.graph.ancestors(block) & self._changing.keys():
-            by_key = self._changing[above]
+        for above in self._phase.graph.ancestors(block) & changing.keys():
+            by_key = changing[above]
             found += by_key.get(key, ()) if key is not None and key in self._keys[above] else chain(*by_key.values())
         return sorted(found, key=lambda source: source.address.order())
 
@@ -102,13 +119,26 @@ class StaleWork:
         return dict(written_over(self._phase, self._changes))
 
     @cached_property
-    def _changing(self) -> dict[ConfigResource, dict[Key, list[Change]]]:
-        found: dict[ConfigResource, dict[Key, list[Change]]] = defaultdict(lambda: defaultdict(list))
+    def _changing(self) -> _ByKey:
+        def changes_surely(change: Change) -> bool:
+            comes_or_goes = change.action in (Action.CREATE, Action.DELETE) or _is_made_anew(change)
+            return comes_or_goes or _is_edited(self._phase, change)
+
+        return self._by_key(changes_surely)
+
+    @cached_property
+    def _unsure(self) -> _ByKey:
+        def may_be_edited(change: Change) -> bool:
+            may_stay = change.action is Action.UPDATE or change.gate is not None
+            return may_stay and not all(map(only_describes, change.unknown_inputs))
+
+        return self._by_key(may_be_edited)
+
+    def _by_key(self, counts: Callable[[Change], bool]) -> _ByKey:
+        found: _ByKey = defaultdict(lambda: defaultdict(list))
         for address, change in self._changes.items():
-            if address.resource.mode == "managed" and may_undo_work(self._phase, change):
-                comes_or_goes = change.action in (Action.CREATE, Action.DELETE) or _is_made_anew(change)
-                if comes_or_goes or _is_edited(self._phase, change):
-                    found[address.block][address.key].append(change)
+            if address.resource.mode == "managed" and may_undo_work(self._phase, change) and counts(change):
+                found[address.block][address.key].append(change)
         return found
 
     @cached_property
@@ -126,11 +156,14 @@ def held_with_stale_work(phase: Phase, changes: Mapping[Instance, Change]) -> di
     unprotected = (
         it for it in held if (block := phase.configuration.block(it.address.block)) and not block.prevent_destroy
     )
-    return {change.address: why for change in unprotected if (why := stale.why(change))}
+    # The apply decides for one that has a gate.
+    return {
+        it.address: why for it in unprotected if (why := stale.why(it) or (not it.gate and stale.why_by_unknowns(it)))
+    }
 
 
 def _is_only_work(change: Change) -> bool:
-    """Any other held object may have data, which a name that matches by chance must not cost."""
+    """Any other object may have data, which a name that matches by chance must not cost."""
     by_type = (issues_credentials, configures_a_service, grants_on_objects, writes_anywhere)
     return runs_once(change) or any(says(change.address) for says in by_type)
 

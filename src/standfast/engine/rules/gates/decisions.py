@@ -30,7 +30,7 @@ from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.rereads import Rereads
 from standfast.engine.rules.scripts import undone_by
-from standfast.engine.rules.stale_work import is_lost_with
+from standfast.engine.rules.stale_work import StaleWork, is_lost_with
 from standfast.engine.rules.type_words import grants_on_objects
 from standfast.engine.schedule.schedule import Stall
 from standfast.engine.schedule.steps import WaitReason
@@ -53,6 +53,7 @@ class Decisions:
             renewals,
             triggered,
         )
+        self._stale = StaleWork(apply.phase, apply.plan.changes)
         # Gated objects that turned out to have vanished.
         self._gone: set[Instance] = set()
         # A delete may take more than its own object, as when two blocks make one grant, even under two aliases.
@@ -196,12 +197,14 @@ class Decisions:
         return bool(lingering(new=NULL) and lingering(new=(await client.plan(None, arguments)).planned.value))
 
     def _may_be_lost_unseen(self, change: Change) -> bool:
-        """Whether a parent that was made anew may have taken what no read shows, and Terraform's create puts back."""
+        """Whether the write of a parent may have taken what no read shows, and Terraform's create puts back."""
         apply, address = self._apply, change.address
         block = apply.phase.configuration.block(address.block)
         if not block or block.prevent_destroy:
             return False
         if undone_by(apply.phase, apply.plan.changes, apply.applied.replaced, address):
+            return True
+        if self._stale.why_by_unknowns(change, apply.applied.value):
             return True
         id, phase = plain_id(change.before), apply.phase
         for parent in map(apply.plan.changes.__getitem__, apply.applied.replaced.all_upstream_of(address)):

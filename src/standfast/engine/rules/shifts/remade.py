@@ -56,7 +56,7 @@ class Remade:
             return f"{original} may keep {what}"
         if is_local(phase, change.provider):
             return ""
-        if why := self._stale.why(change):
+        if why := self._stale.why(change) or self._stale.why_by_unknowns(change):
             return f"{original} may have to be made anew: {why}"
         if path := _other_than_plain(place, update, trial.first.places.get(place.address)):
             return f"an update of the {path_text(path)} of {original} may not give what a create does"
