@@ -176,6 +176,10 @@ class Change(Struct, eq=False):
         return Action.CREATE if self.restored_with and self.action is not Action.REPLACE else self.action
 
     @property
+    def surely_writes(self) -> bool:
+        return self.action in (Action.CREATE, Action.UPDATE, Action.REPLACE) and not self.gate
+
+    @property
     def destroys(self) -> bool:
         return self.action in (Action.DELETE, Action.REPLACE) and not self.skip_destroy
 

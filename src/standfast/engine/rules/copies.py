@@ -7,14 +7,12 @@ from functools import cache
 
 from standfast.addresses import ConfigResource, Instance
 from standfast.engine.phase import Phase
-from standfast.engine.plan.model import Action, Change
+from standfast.engine.plan.model import Change
 from standfast.engine.rules.children import configurable, is_local, names_of
 from standfast.engine.rules.naming import kind_of
 from standfast.engine.rules.scripts import runs_a_script
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import part_at
-
-_WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE)
 
 
 class Copies:
@@ -33,7 +31,7 @@ class Copies:
         ancestors = self._phase.graph.ancestors
         above = [it for address, it in self._changes.items() if address.block in ancestors(block)]
         originals = {it.address.block for it in above if kind_of(it.address) == kind and template in names_of(it)}
-        for write in (it for it in above if it.action in _WRITES and not it.gate and kind_of(it.address) != kind):
+        for write in (it for it in above if it.surely_writes and kind_of(it.address) != kind):
             is_a_migration = runs_a_script(self._phase, write) and originals & ancestors(write.address.block)
             if is_a_migration or self._is_inside(write, template):
                 return write.address

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 
 from standfast.addresses import Instance
 from standfast.engine.phase import Phase
-from standfast.engine.plan.model import Action, Change
+from standfast.engine.plan.model import Change
 from standfast.engine.rules.children import edited_arguments
 from standfast.engine.rules.naming import kind_of
 from standfast.language.values.marks import unmark_deep
@@ -24,7 +24,7 @@ def written_over(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[t
     """Each such part, with a write to its whole."""
     by_id, by_name = defaultdict(list), defaultdict(list)
     for write in changes.values():
-        if write.action in (Action.CREATE, Action.UPDATE, Action.REPLACE) and not write.gate:
+        if write.surely_writes:
             by_id[write.provider.provider, plain_id(write.before)].append(write)
             by_name[write.provider.provider, _metadata_name(write.after)].append(write)
     for part in changes.values():

@@ -54,7 +54,7 @@ class Update:
                 continue
             is_set = is_given and _sets_plainly(path, old, new) and not self._governs_another(path)
             # An echo that no write has shown yet, as in a state that Terraform wrote, is no edit.
-            is_reworded = isinstance(new, str) and not _is_a_pointer(path) and alike(new, old)
+            is_reworded = isinstance(new, str) and not is_a_pointer(path) and alike(new, old)
             if self.may_erase_a_secret or not (is_set or is_reworded or path[0] == "timeouts"):
                 yield path
 
@@ -70,7 +70,7 @@ class Update:
     def amounts(self) -> set[str]:
         """The last word of each number or duration that it changes, such as "ttl"."""
         sides = ((path, self._sides(path)[1]) for path in _changed(self.before, self.kept) if len(path) == 1)
-        return {_words(path)[-1] for path, new in sides if is_known(new) and str(new)[:1].isdigit()}
+        return {words_of(path)[-1] for path, new in sides if is_known(new) and str(new)[:1].isdigit()}
 
     def words_and_numbers(self) -> dict[Path, Value]:
         """Each that it gives a new value outside any block. A document is neither."""
@@ -128,7 +128,7 @@ def is_a_note(path: Path) -> bool:
 
 
 def is_a_position(path: Path) -> bool:
-    return _words(path)[-1] in _POSITIONS
+    return words_of(path)[-1] in _POSITIONS
 
 
 def only_describes(argument: str) -> bool:
@@ -136,7 +136,22 @@ def only_describes(argument: str) -> bool:
 
 
 def names_an_owner(path: Path) -> bool:
-    return not {"account", "owner", "tenant"}.isdisjoint(_words(path))
+    return not {"account", "owner", "tenant"}.isdisjoint(words_of(path))
+
+
+def is_a_setting(path: Path) -> bool:
+    """Whether a string there only describes or sizes the object."""
+    words = set(words_of(path))
+    return bool((_NOTES | _SETTINGS | _AMOUNTS) & words) or ("type" in words and bool(_MACHINES & words))
+
+
+def is_a_pointer(path: Path) -> bool:
+    return words_of(path)[-1] in ("id", "name", "ref", "uid") or names_an_owner(path)
+
+
+def words_of(path: Path) -> list[str]:
+    """Of its last name or key."""
+    return re.split(r"[\W_]+", next(step for step in reversed(path) if isinstance(step, str)).lower())
 
 
 def _changed(before: Value, after: Value) -> Iterator[Path]:
@@ -159,14 +174,14 @@ def _is_a_label(path: Path, new: Value) -> bool:
 
 
 def _sets_plainly(path: Path, old: Value, new: Value) -> bool:
-    words, is_entry = set(_words(path)), isinstance(path[-1], MapKey)
+    words, is_entry = set(words_of(path)), isinstance(path[-1], MapKey)
     if is_known(new) and is_empty(new) and not is_entry:
         return False  # The legacy SDK takes 0, false and "" for no value, and may not send them.
     if "key" in words and not is_entry and words & {"bits", "length", "size"}:
         return False  # A key has the size that it was made with.
     if isinstance(old, list) or isinstance(new, list):
         return len(path) == 1 and _only_gains_strings(old, new)
-    if _is_a_pointer(path) and not (is_entry and is_empty(old)):
+    if is_a_pointer(path) and not (is_entry and is_empty(old)):
         return len(path) == 1 and "flavor" in words
     if (depth := len(_names(path))) > 1:
         return depth == 2 and not is_entry and bool(_AMOUNTS & words) and not is_empty(old)
@@ -176,7 +191,7 @@ def _sets_plainly(path: Path, old: Value, new: Value) -> bool:
         return True
     if (had := document(old)) is not None:
         return not is_known(new) or _only_edits_values(had, document(new) or new)
-    return bool((_NOTES | _SETTINGS | _AMOUNTS) & words) or ("type" in words and bool(_MACHINES & words))
+    return is_a_setting(path)
 
 
 def _only_edits_values(old: Value, new: Value) -> bool:
@@ -185,7 +200,7 @@ def _only_edits_values(old: Value, new: Value) -> bool:
         had = part_at(old, path)
         if not same(had, leaf):
             is_keyed = any(isinstance(step, str) for step in path)
-            if not is_keyed or is_empty(had) or is_empty(leaf) or _is_a_pointer(path) or "type" in _words(path):
+            if not is_keyed or is_empty(had) or is_empty(leaf) or is_a_pointer(path) or "type" in words_of(path):
                 return False
     return True
 
@@ -198,15 +213,6 @@ def _only_gains_strings(old: Value, new: Value) -> bool:
     return all(isinstance(item, str) and document(item) is None for item in new)
 
 
-def _is_a_pointer(path: Path) -> bool:
-    return _words(path)[-1] in ("id", "name", "ref", "uid") or names_an_owner(path)
-
-
 def _names(path: Path) -> list[str]:
     """Without indexes and keys."""
     return [step for step in path if type(step) is str]
-
-
-def _words(path: Path) -> list[str]:
-    """Of its last name or key."""
-    return re.split(r"[\W_]+", next(step for step in reversed(path) if isinstance(step, str)).lower())

@@ -36,7 +36,7 @@ def made_definite(plan_pass: PlanPass) -> dict[Instance, str]:
     for address, other in _joining_its_holder(changes, gated):
         found[address] = f"it is to hold {other}, which holds it until later, and that may be refused as a cycle"
     for address, child in with_remains(phase, changes, gated):
-        found[address] = f"the delete of {child} may leave its key or its settings in force in it"
+        found[address] = f"the delete of {child} may leave its key, settings or versions in force in it"
     found.update(outgrown(phase, changes, gated))
     found.update((change.address, why) for change in gated if (why := stale.why(change)))
     return found

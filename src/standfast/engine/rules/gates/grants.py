@@ -24,7 +24,7 @@ def outgrown(
     @cache
     def writes_above(block: ConfigResource) -> list[Change]:
         above = (it for address, it in changes.items() if address.block in phase.graph.ancestors(block))
-        return [it for it in above if it.action in (Action.CREATE, Action.UPDATE, Action.REPLACE) and not it.gate]
+        return [it for it in above if it.surely_writes]
 
     for change in gated:
         writes = writes_above(change.address.block) if grants_on_objects(change.address) else ()

@@ -4,45 +4,55 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Change
-from standfast.engine.rules.likeness import document
+from standfast.engine.rules.likeness import alike, document
 from standfast.engine.rules.naming import naming_of
-from standfast.engine.rules.plain_changes import names_an_owner
+from standfast.engine.rules.plain_changes import is_a_pointer, is_a_setting, only_describes, words_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
-from standfast.language.values.paths import Path
+from standfast.language.values.paths import MapKey, Path
 from standfast.providers.lifecycle.difference import leaves, strings
 
 _USERS = {"email", "login", "user", "username"}
-_PLACES = {"common_name", "mount", "name", "namespace", "path", "user_name"}
+_USER_LINE = rf"""(?i:{"|".join(sorted(_USERS))}) ?= ?["']?([\w.@-]+)"""
 
 
 def becomes_another(phase: Phase, holder: Change, wanted: Value, secret: str) -> bool:
-    """Whether it is sure to get another name, place or user."""
+    """Whether it is sure to change in what may be its name, its place or its user."""
     before, wanted = unmark_deep(holder.before)[0], unmark_deep(wanted)[0]
     naming = naming_of(phase.schemas.of_resource(holder.provider.provider, holder.address.resource).block, before)
-    names, now = naming.paths_in(before), dict(_texts(wanted))
-    for path, old in _texts(before):
-        if old and now.get(path, old) != old and (path in names or _says_whose(path)):
+    names, now = naming.paths_in(before), dict(texts_in(wanted))
+    for path, old in texts_in(before):
+        new = now.get(path, old)
+        if not old or new == old or secret in new:
+            continue
+        if path in names or _says_whose(path) or (_may_say_whose(path) and not alike(new, old)):
             return True
     had, has = (_logins(side, secret) for side in (before, wanted))
     return bool(had - has and has - had)
 
 
-def _texts(value: Value) -> Iterator[tuple[Path, str]]:
+def texts_in(value: Value) -> Iterator[tuple[Path, str]]:
     """The known strings, also those inside a document."""
     for path, leaf in leaves(value):
         yield from (((*path, *rest), text) for rest, text in leaves(document(leaf) or leaf) if isinstance(text, str))
 
 
 def _says_whose(path: Path) -> bool:
+    is_a_label = any(isinstance(step, MapKey) and only_describes(str(above)) for above, step in pairwise(path))
+    return words_of(path)[-1] in _USERS or (is_a_pointer(path) and not is_a_label)
+
+
+def _may_say_whose(path: Path) -> bool:
+    """Any outermost argument may, such as a `principal` or a `mount`, unless it is known to be a setting."""
     is_outermost = len(path) == 1 or (len(path) <= 3 and path[0] in ("metadata", "subject"))
-    last_word = re.split(r"[\W_]+", str(path[-1]).lower())[-1]
-    return last_word in _USERS or (is_outermost and (path[-1] in _PLACES or names_an_owner(path)))
+    return is_outermost and not isinstance(path[-1], MapKey) and not is_a_setting(path)
 
 
 def _logins(value: Value, secret: str) -> set[str]:
-    """Each `ann` of an `ann:SECRET`, as in a URL or a password file."""
-    return {name for text in strings(value) for name in re.findall(rf"([\w.-]+):{re.escape(secret)}", text)}
+    """Each `ann` of an `ann:SECRET`, as in a URL, and of a `USER=ann` in a text that has the secret."""
+    forms = rf"([\w.-]+):{re.escape(secret)}", _USER_LINE
+    return {name for text in strings(value) if secret in text for form in forms for name in re.findall(form, text)}

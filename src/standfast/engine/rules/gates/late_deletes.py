@@ -19,8 +19,6 @@ from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.providers.lifecycle.difference import part_at, strings
 
-_WRITES = (Action.CREATE, Action.UPDATE, Action.REPLACE)
-
 
 def deleted_too_late(plan_pass: PlanPass) -> Iterator[tuple[Instance, str]]:
     """Each with the reason."""
@@ -60,7 +58,7 @@ def _before_a_script(phase: Phase, changes: Mapping[Instance, Change]) -> Iterat
 def _before_a_write(phase: Phase, changes: Mapping[Instance, Change]) -> dict[Instance, Instance]:
     """The gates with a destroy-time provisioner whose value needs a write that the provisioner might see."""
     block_of, found = phase.configuration.block, {}
-    sure = (change for change in changes.values() if change.action in _WRITES and not change.gate)
+    sure = (change for change in changes.values() if change.surely_writes)
     # An update runs no provisioner, so one of a `terraform_data` changes only the state.
     real = (c for c in sure if c.action is not Action.UPDATE or c.provider.provider.canonical != BUILT_IN)
     writes = {change.address.block: change.address for change in real if may_undo_work(phase, change)}

@@ -16,8 +16,7 @@ from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.as_if_kept import AsIfKept
 from standfast.engine.rules.children import is_local
-from standfast.engine.rules.gates.identities import becomes_another
-from standfast.engine.rules.likeness import document
+from standfast.engine.rules.gates.identities import becomes_another, texts_in
 from standfast.engine.rules.text_index import TextIndex
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Marked, Origin, Value, is_known
@@ -47,23 +46,18 @@ def _under_other_keys(plan_pass: PlanPass, gated: list[Change]) -> Iterator[tupl
             if taken := secrets.keys() & origins:
                 before = _keys_of(place.stored((name,)))
                 after = _keys_of(part_at(kept.arguments(place), (name,)))
-                used = set[Path]().union(*before.values())
                 for origin in taken:
                     assert isinstance(origin.subject, Instance)
                     old, new = before[secrets[origin]], after[secrets[origin]]
-                    # A new key for an object that is not one of several is only a renamed field.
-                    is_repeated = any(key is not None for key in origin.subject.keys)
-                    if old - new and (new - old if is_repeated else new - old & used):
+                    if old - new and new - old:
                         yield origin.subject, user
 
 
 def _keys_of(value: Value) -> dict[str, set[Path]]:
     """For each string, also inside a document, the keys that lead to it. Its place in a list is no key."""
     found: dict[str, set[Path]] = defaultdict(set)
-    for path, leaf in leaves(value):
-        for inner, text in leaves(document(leaf) or leaf):
-            if isinstance(text, str):
-                found[text].add(tuple(str(step) for step in (*path, *inner) if not isinstance(step, int)))
+    for path, text in texts_in(value):
+        found[text].add(tuple(str(step) for step in path if not isinstance(step, int)))
     return found
 
 

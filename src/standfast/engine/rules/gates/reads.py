@@ -168,8 +168,7 @@ class DoubtfulReads:
 
     @cached_property
     def _sure_writes(self) -> list[Change]:
-        writing = (Action.CREATE, Action.UPDATE, Action.REPLACE)
-        return [change for change in self._changes.values() if change.action in writing and not change.gate]
+        return [change for change in self._changes.values() if change.surely_writes]
 
     @cached_property
     def _scripts(self) -> dict[ConfigResource, Instance]:

@@ -11,7 +11,8 @@ from standfast.engine.rules.children import configurable, is_local
 from standfast.engine.rules.reach import id_parts
 from standfast.engine.rules.type_words import is_an_authority
 from standfast.language.values.marks import unmark_deep
-from standfast.providers.lifecycle.difference import part_at, strings
+from standfast.language.values.model import Null, Unknown
+from standfast.providers.lifecycle.difference import leaves, part_at, strings
 from standfast.providers.lifecycle.resource_object import plain_id
 
 
@@ -20,7 +21,9 @@ def with_remains(
 ) -> Iterator[tuple[Instance, Instance]]:
     """Each such gated parent, with the child."""
     going = (it for it in changes.values() if it.destroys and not it.gate and not is_local(phase, it.provider))
-    children = [it for it in going if is_an_authority(it.address) or _is_a_removed_setting(phase, it)]
+    children = [
+        it for it in going if is_an_authority(it.address) or _is_a_removed_setting(phase, it) or _checks_its_version(it)
+    ]
     for parent in gated if children else ():
         for child in children:
             if child.provider == parent.provider and _is_inside(child, parent):
@@ -34,6 +37,12 @@ def _is_a_removed_setting(phase: Phase, change: Change) -> bool:
     arguments = configurable(phase, change, change.before).values()
     given = {part for value in arguments for text in strings(value) for part in text.split("/")}
     return given.isdisjoint(path[path.index("config") :])
+
+
+def _checks_its_version(change: Change) -> bool:
+    """Whether its create is a check-and-set, which the versions that its delete leaves would refuse."""
+    given = (path for path, leaf in leaves(unmark_deep(change.after)[0]) if not isinstance(leaf, Null | Unknown))
+    return change.action is Action.REPLACE and any(path[-1] == "cas" for path in given)
 
 
 def _is_inside(child: Change, parent: Change) -> bool:

@@ -38,3 +38,16 @@ resource "vault_kv_secret" "config" {
   path      = "${vault_mount.plain.path}/config"
   data_json = jsonencode({ a = "b" })
 }
+
+resource "vault_mount" "once" {
+  path    = "once"
+  type    = terraform_data.types.output.kv
+  options = { version = "2" }
+}
+
+resource "vault_kv_secret_v2" "once" {
+  mount     = vault_mount.once.id
+  name      = "a"
+  options   = { cas = "0" }
+  data_json = jsonencode({ release = var.release })
+}

@@ -63,3 +63,48 @@ resource "vault_kv_secret" "url" {
   path      = "${vault_mount.kv.path}/url"
   data_json = jsonencode({ url = "postgres://${var.user}:${random_password.url.result}@db" })
 }
+
+resource "random_password" "more" {
+  for_each = toset(["role", "key", "lines", "described"])
+  length   = terraform_data.site.output.length
+  special  = false
+}
+
+resource "vault_auth_backend" "approle" {
+  type = "approle"
+}
+
+resource "vault_approle_auth_backend_role" "all" {
+  for_each  = toset(["ann", "bob"])
+  backend   = vault_auth_backend.approle.path
+  role_name = each.key
+}
+
+resource "vault_approle_auth_backend_role_secret_id" "role" {
+  backend   = vault_auth_backend.approle.path
+  role_name = vault_approle_auth_backend_role.all[var.user].role_name
+  secret_id = random_password.more["role"].result
+}
+
+resource "vault_kv_secret" "key" {
+  path      = "${vault_mount.kv.path}/key"
+  data_json = jsonencode({ (var.user) = random_password.more["key"].result })
+}
+
+resource "vault_kv_secret" "lines" {
+  path      = "${vault_mount.kv.path}/lines"
+  data_json = jsonencode({ env = "DB_USER=${var.user}\nDB_PASSWORD=${random_password.more["lines"].result}\n" })
+}
+
+resource "vault_database_secrets_mount" "described" {
+  path        = "described"
+  description = "Set up by ${var.user}"
+
+  postgresql {
+    name              = "main"
+    connection_url    = "postgres://{{username}}:{{password}}@127.0.0.1:1/main"
+    username          = "vault"
+    password          = random_password.more["described"].result
+    verify_connection = false
+  }
+}
