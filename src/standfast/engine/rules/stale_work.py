@@ -17,15 +17,18 @@ from standfast.addresses import ConfigResource, Instance, Key
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.rules.children import configurable, edited_arguments, is_local, names_of
+from standfast.engine.rules.copied_files import copied_files
 from standfast.engine.rules.parts import written_over
 from standfast.engine.rules.plain_changes import names_an_owner, only_describes
 from standfast.engine.rules.reach import is_never_read
-from standfast.engine.rules.scripts import may_undo_work
+from standfast.engine.rules.scripts import may_undo_work, runs_a_script
 from standfast.engine.rules.type_words import (
     configures_a_service,
     gives_rights,
     grants_on_objects,
+    is_a_file,
     issues_credentials,
+    only_waits,
     runs_once,
     writes_anywhere,
 )
@@ -43,7 +46,7 @@ class StaleWork:
 
     def why(self, change: Change) -> str:
         """Empty if it may be kept."""
-        if is_local(self._phase, change.provider):
+        if is_local(self._phase, change.provider) and not (only_waits(change.address) or self._copies(change)):
             return ""
         if whole := self._wholes.get(change.address):
             return f"it may be a part of what {whole} writes, and either write may undo the other"
@@ -52,7 +55,7 @@ class StaleWork:
 
     def why_by_unknowns(self, change: Change, written: Callable[[Instance], Value | None] | None = None) -> str:
         """For the edits that the plan cannot be sure of. Each counts, unless what was `written` shows otherwise."""
-        if is_local(self._phase, change.provider) or not _is_only_work(change):
+        if not (only_waits(change.address) if is_local(self._phase, change.provider) else _is_only_work(change)):
             return ""
         for source in self._above(self._unsure, change.address.block, change.address.key):
             if written and (value := written(source.address)) is not None:
@@ -64,6 +67,12 @@ class StaleWork:
     def _why(self, source: Change, change: Change) -> str:
         if _are_in_other_modules(source.address, change.address):
             return ""
+        if not may_undo_work(self._phase, source):
+            return f"it may have copied {source.address}, which changes" if self._copies(change) else ""
+        if only_waits(change.address):
+            return f"it has to wait again after {source.address}"
+        if runs_a_script(self._phase, source) and self._copies(change):
+            return f"it may have copied what the provisioner of {source.address} writes"
         if issues_credentials(change.address) and self._outdates_a_credential(source, change):
             return f"it was issued before {source.address} changed, and no read would show that it is out of date"
         if runs_once(change) and self._outdates_a_run(source, change):
@@ -77,6 +86,9 @@ class StaleWork:
         if self._undoes_a_set_up(source, change):
             return f"its create may have set up {source.address}, whose change undoes that"
         return ""
+
+    def _copies(self, change: Change) -> bool:
+        return bool(copied_files(self._phase, change.provider, change.before))
 
     def _outdates_a_credential(self, source: Change, change: Change) -> bool:
         if source.provider.provider != change.provider.provider:
@@ -137,7 +149,8 @@ class StaleWork:
     def _by_key(self, counts: Callable[[Change], bool]) -> _ByKey:
         found: _ByKey = defaultdict(lambda: defaultdict(list))
         for address, change in self._changes.items():
-            if address.resource.mode == "managed" and may_undo_work(self._phase, change) and counts(change):
+            may_be_used = may_undo_work(self._phase, change) or is_a_file(address)
+            if address.resource.mode == "managed" and may_be_used and counts(change):
                 found[address.block][address.key].append(change)
         return found
 
@@ -170,7 +183,7 @@ def _is_only_work(change: Change) -> bool:
 
 def is_lost_with(phase: Phase, parent: Change, change: Change) -> bool:
     """Whether its work is, when an object that it depends on has been made anew."""
-    if runs_once(change):
+    if runs_once(change) or only_waits(change.address):
         return may_undo_work(phase, parent)
     related = parent.provider.provider == change.provider.provider and not is_local(phase, parent.provider)
     return (

@@ -48,6 +48,15 @@ def runs_once(change: Change) -> bool:
     return words[-1] in ("execution", "invocation", "job", "pod") and {"cron", "scheduler"}.isdisjoint(words)
 
 
+def only_waits(address: Instance) -> bool:
+    """Whether its create gives the objects before it time to settle."""
+    return _has(address, "delay", "sleep", "wait")
+
+
+def is_a_file(address: Instance) -> bool:
+    return _words(address)[-1] == "file"
+
+
 def may_hold_rows(address: Instance) -> bool:
     """Of an object in a database. Any other, such as a view or a publication, only uses the tables."""
     return _words(address)[-1] in ("collection", "extension", "index", "schema", "sequence", "slot", "table")

@@ -1,4 +1,4 @@
-"""A resource that only runs provisioners is kept by a gate only if they would run as they did when it was made."""
+"""A gate keeps an object only if its provisioners, or the files that it copies, are as they were when it was made."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from standfast.engine.namespace import Namespace
 from standfast.engine.phase import Phase
 from standfast.engine.provisioners import provisioner_settings
 from standfast.engine.rules.children import is_local
+from standfast.engine.rules.copied_files import copied_files, digest
 from standfast.engine.rules.scripts import has_script
 from standfast.language.values.json_codec import to_data
 from standfast.language.values.marks import split_marks
@@ -21,13 +22,13 @@ from standfast.providers.lifecycle.resource_object import ResourceObject
 
 
 def with_commands(phase: Phase, namespace: Namespace, write: Write) -> ResourceObject:
-    """A new object, with a hash of what its provisioners were given. That is slow, so only if a gate may need it."""
+    """A new object, with a hash of those. That is slow, so only if a gate may need it."""
     client, made = write.client, write.result
-    if not has_script(client.block) or not (write.change.unknown_inputs or phase.graph.ancestors(client.address.block)):
+    if not (write.change.unknown_inputs or phase.graph.ancestors(client.address.block)):
         return made
     try:
         given = _given(phase, namespace, client, made.marked(client.schema.block))
-    except Error:  # They may have removed a file that their arguments read.
+    except (Error, OSError):  # Its provisioners may have removed a file that their arguments read.
         return made
     if not given or not all(map(is_known, given)):
         return made
@@ -40,7 +41,7 @@ def commands_differ(
     """Also if no hash was stored. Not while their arguments are unknown. `value` is the object as it is to be."""
     try:
         given = _given(phase, namespace, client, value)
-    except Error:  # They may read a file that the apply has yet to write.
+    except (Error, OSError):  # Its provisioners may read a file that the apply has yet to write.
         return True
     if not given or (client.block and client.block.prevent_destroy):
         return False
@@ -50,6 +51,12 @@ def commands_differ(
 
 
 def _given(phase: Phase, namespace: Namespace, client: ResourceClient, value: Value) -> list[Value]:
+    block = client.block
+    copied = copied_files(phase, block.provider, value) if block and not block.prevent_destroy else []
+    return [*_commands(phase, namespace, client, value), *map(digest, copied)]
+
+
+def _commands(phase: Phase, namespace: Namespace, client: ResourceClient, value: Value) -> list[Value]:
     """Nothing for an object on a server: Terraform would not destroy that for a provisioner's sake."""
     block = client.block
     if not block or not has_script(block) or not is_local(phase, block.provider):

@@ -10,7 +10,7 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.plan_pass import PlanPass
 from standfast.engine.rules.children import names_of
-from standfast.engine.rules.gates.deletable import deletable_gates, sources_of
+from standfast.engine.rules.gates.deletable import deletable_gates, sources_of, unprotected_gates
 from standfast.engine.rules.gates.grants import outgrown
 from standfast.engine.rules.gates.late_deletes import deleted_too_late
 from standfast.engine.rules.gates.namesakes import family_of
@@ -19,6 +19,7 @@ from standfast.engine.rules.gates.unseen_losses import lost_unseen
 from standfast.engine.rules.naming import kind_of
 from standfast.engine.rules.stale_work import StaleWork
 from standfast.engine.rules.suffixes import Suffixes
+from standfast.engine.rules.type_words import issues_credentials, only_waits, runs_once
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import strings
@@ -27,7 +28,7 @@ from standfast.providers.lifecycle.difference import strings
 def made_definite(plan_pass: PlanPass) -> dict[Instance, str]:
     """Each with the reason."""
     phase, changes = plan_pass.phase, plan_pass.changes
-    gated, stale = [change for change, _ in deletable_gates(phase, changes)], StaleWork(phase, changes)
+    gated = [change for change, _ in deletable_gates(phase, changes)]
     found = dict(chain(deleted_too_late(plan_pass), lost_unseen(plan_pass)))
     for address, named in _giving_a_suffix(phase, changes):
         found[address] = f"{named} may be replaced, and needs a new name from it to be created first"
@@ -38,15 +39,26 @@ def made_definite(plan_pass: PlanPass) -> dict[Instance, str]:
     for address, child in with_remains(phase, changes, gated):
         found[address] = f"the delete of {child} may leave its key, settings or versions in force in it"
     found.update(outgrown(phase, changes, gated))
-    found.update((change.address, why) for change in gated if (why := stale.why(change)))
+    found.update(_out_of_date(phase, changes))
     return found
+
+
+def _out_of_date(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, str]]:
+    stale = StaleWork(phase, changes)
+    for change, _ in unprotected_gates(phase, changes):
+        address = change.address
+        # Created first, any other may be the same object as the old one, whose delete would then take it.
+        if change.create_before_destroy and not (
+            issues_credentials(address) or runs_once(change) or only_waits(address)
+        ):
+            continue
+        if why := stale.why(change):
+            yield address, why
 
 
 def _giving_a_suffix(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Instance, Instance]]:
     """The gated generators in the name of an object that may be replaced although they are not."""
-    gated = (it for it in changes.values() if it.gate and it.action is Action.REPLACE)
-    blocks = ((it, phase.configuration.block(it.address.block)) for it in gated)
-    suffixes = Suffixes(phase, (it for it, block in blocks if block and not block.prevent_destroy))
+    suffixes = Suffixes(phase, (it for it, _ in unprotected_gates(phase, changes)))
     for change in changes.values():
         for source in suffixes.in_name_of(change):
             gate = change.gate

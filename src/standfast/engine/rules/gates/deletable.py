@@ -9,13 +9,17 @@ from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change, Gate
 
 
-def deletable_gates(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Change, Gate]]:
-    """The gated replacements whose delete could come before the value is known."""
+def unprotected_gates(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Change, Gate]]:
     for address, change in changes.items():
-        if change.gate and change.action is Action.REPLACE and not change.create_before_destroy:
+        if change.gate and change.action is Action.REPLACE:
             block = phase.configuration.block(address.block)
             if block and not block.prevent_destroy:
                 yield change, change.gate
+
+
+def deletable_gates(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[tuple[Change, Gate]]:
+    """The gated replacements whose delete could come before the value is known."""
+    return ((change, gate) for change, gate in unprotected_gates(phase, changes) if not change.create_before_destroy)
 
 
 def sources_of(change: Change, gate: Gate) -> frozenset[ConfigResource]:

@@ -169,6 +169,7 @@ def _awaits_a_write_only_value(request: Request) -> str:
 
 def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decision) -> str:
     """Why the object would lack something that Terraform's new one has, although its unknowns may not change."""
+    from standfast.engine.rules.copied_files import copied_files
     from standfast.engine.rules.gates.commands import commands_differ
     from standfast.engine.rules.left_out import leftover
 
@@ -181,6 +182,8 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
     if name := _placed_elsewhere(plan_pass, request, gated):
         return f"its provider now has another {name}, and only a new object gets that"
     if commands_differ(phase, plan_pass.namespace, client, current, kept):
+        if copied_files(phase, request.provider, current.value):
+            return "the local files that it names are not known to be those that it was made from"
         return "its provisioners are not known to have run with the arguments that they have now"
     return ""
 

@@ -40,3 +40,15 @@ resource "vault_pki_secret_backend_cert" "host" {
   ttl         = "3600"
   depends_on  = [vault_pki_secret_backend_config_issuers.default]
 }
+
+resource "vault_pki_secret_backend_cert" "created_first" {
+  backend     = terraform_data.settings.output.backend
+  name        = vault_pki_secret_backend_role.hosts.name
+  common_name = "mail"
+  ttl         = "3600"
+  depends_on  = [vault_pki_secret_backend_config_issuers.default]
+
+  lifecycle {
+    create_before_destroy = true
+  }
+}
