@@ -1,9 +1,10 @@
-"""A create may copy local files, such as a chart or a `source`. No plan shows that they have been edited since."""
+"""A create may use local files, such as a chart, a `source` or a script. No plan shows a later edit of those."""
 
 from __future__ import annotations
 
 import hashlib
 import os
+import re
 from itertools import islice
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from standfast.engine.rules.children import is_local
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.language.values.paths import MapKey
-from standfast.providers.lifecycle.difference import leaves
+from standfast.providers.lifecycle.difference import leaves, part_at, strings
 
 _INPUTS = {"chart", "context", "source"}
 # An object that is on no server has these for what it writes.
 _PLACES = {"dir", "directory", "file", "filename"}
+# Not the target of a `>`, which the command writes.
+_SCRIPT = re.compile(r"(?<![>\w./-])(?<!> )[\w./-]+\.(?:bash|js|pl|ps1|py|rb|sh|sql|ya?ml)\b")
 _MOST_FILES, _MOST_BYTES = 10_000, 100_000_000
 
 
@@ -31,6 +34,14 @@ def copied_files(phase: Phase, provider: ProviderConfig, value: Value) -> list[P
             if not inputs.isdisjoint(name.split("_")) and os.path.exists(phase.run.directory / text):
                 found.append(phase.run.directory / text)
     return found
+
+
+def script_files(phase: Phase, settings: Value) -> list[Path]:
+    """Those that a provisioner's arguments name."""
+    within = part_at(settings, ("working_dir",))
+    folder = phase.run.directory / (within if isinstance(within, str) else "")
+    named = (folder / name for text in strings(settings) for name in _SCRIPT.findall(text))
+    return [file for file in named if os.path.isfile(file)]
 
 
 def digest(copied: Path) -> str:

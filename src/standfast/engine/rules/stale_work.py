@@ -25,9 +25,12 @@ from standfast.engine.rules.scripts import may_undo_work, runs_a_script
 from standfast.engine.rules.type_words import (
     configures_a_service,
     gives_rights,
+    governs,
     grants_on_objects,
     is_a_file,
+    is_grant,
     issues_credentials,
+    only_uses_tables,
     only_waits,
     runs_once,
     writes_anywhere,
@@ -52,6 +55,18 @@ class StaleWork:
             return f"it may be a part of what {whole} writes, and either write may undo the other"
         reasons = (self._why(source, change) for source in self._sources(change.address.block, change.address.key))
         return next(filter(None, reasons), "")
+
+    def why_under_a_gate(self, change: Change) -> str:
+        """A gate gives way without a stop, so for an object that has no data any write before it is reason enough."""
+        if why := self.why(change):
+            return why
+        if is_local(self._phase, change.provider) or not (issues_credentials(change.address) or runs_once(change)):
+            return ""
+        sources = self._sources(change.address.block, change.address.key)
+        source = next((it for it in sources if not _are_in_other_modules(it.address, change.address)), None)
+        return (
+            f"it was made before {source.address} changed, and no read shows what that means for it" if source else ""
+        )
 
     def why_by_unknowns(self, change: Change, written: Callable[[Instance], Value | None] | None = None) -> str:
         """For the edits that the plan cannot be sure of. Each counts, unless what was `written` shows otherwise."""
@@ -83,6 +98,8 @@ class StaleWork:
             return (
                 f"{source.address} gets a new owner, which may take the rights that it gave, and no read may show that"
             )
+        if _misses_default_rights(source, change):
+            return f"only a new object gets the rights of {source.address}"
         if self._undoes_a_set_up(source, change):
             return f"its create may have set up {source.address}, whose change undoes that"
         return ""
@@ -197,6 +214,11 @@ def _may_be_undone_unseen(source: Change, change: Change) -> bool:
     is_rewritten = source.action in (Action.UPDATE, Action.REPLACE) or source.was_gone
     is_unseen = writes_anywhere(change.address) or is_never_read(change.before)
     return is_rewritten and source.provider.provider == change.provider.provider and is_unseen
+
+
+def _misses_default_rights(source: Change, change: Change) -> bool:
+    is_related = source.provider.provider == change.provider.provider
+    return is_related and is_grant(source.address) and governs(source) and only_uses_tables(change)
 
 
 def _names(change: Change, source: Change) -> bool:

@@ -9,7 +9,7 @@ from standfast.engine.plan.model import Change
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.naming import kind_of
 from standfast.language.values.marks import unmark_deep
-from standfast.providers.lifecycle.difference import part_at, parts
+from standfast.providers.lifecycle.difference import part_at, parts, strings
 
 _DECIDING_REQUESTS = ("admission", "lock", "policy", "webhook")
 
@@ -57,9 +57,11 @@ def is_a_file(address: Instance) -> bool:
     return _words(address)[-1] == "file"
 
 
-def may_hold_rows(address: Instance) -> bool:
-    """Of an object in a database. Any other, such as a view or a publication, only uses the tables."""
-    return _words(address)[-1] in ("collection", "extension", "index", "schema", "sequence", "slot", "table")
+def only_uses_tables(change: Change) -> bool:
+    """Whether it is in a database and holds no rows, as a view or a publication."""
+    holders = ("collection", "extension", "index", "schema", "sequence", "slot", "table")
+    in_a_database = any(strings(part_at(unmark_deep(change.before)[0], ("database",))))
+    return in_a_database and _words(change.address)[-1] not in holders
 
 
 def writes_anywhere(address: Instance) -> bool:

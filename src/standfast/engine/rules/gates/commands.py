@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from msgspec.structs import replace
 
 from standfast.diagnostics import Error
@@ -11,7 +13,7 @@ from standfast.engine.namespace import Namespace
 from standfast.engine.phase import Phase
 from standfast.engine.provisioners import provisioner_settings
 from standfast.engine.rules.children import is_local
-from standfast.engine.rules.copied_files import copied_files, digest
+from standfast.engine.rules.copied_files import copied_files, digest, script_files
 from standfast.engine.rules.scripts import has_script
 from standfast.language.values.json_codec import to_data
 from standfast.language.values.marks import split_marks
@@ -53,7 +55,9 @@ def commands_differ(
 def _given(phase: Phase, namespace: Namespace, client: ResourceClient, value: Value) -> list[Value]:
     block = client.block
     copied = copied_files(phase, block.provider, value) if block and not block.prevent_destroy else []
-    return [*_commands(phase, namespace, client, value), *map(digest, copied)]
+    commands = _commands(phase, namespace, client, value)
+    scripts = (file for settings in commands for file in script_files(phase, settings))
+    return [*commands, *map(digest, chain(copied, scripts))]
 
 
 def _commands(phase: Phase, namespace: Namespace, client: ResourceClient, value: Value) -> list[Value]:

@@ -52,7 +52,7 @@ def _out_of_date(phase: Phase, changes: Mapping[Instance, Change]) -> Iterator[t
             issues_credentials(address) or runs_once(change) or only_waits(address)
         ):
             continue
-        if why := stale.why(change):
+        if why := stale.why_under_a_gate(change):
             yield address, why
 
 

@@ -14,7 +14,7 @@ from standfast.engine.rules.gates.deletable import deletable_gates, sources_of
 from standfast.engine.rules.gates.reads import DoubtfulReads
 from standfast.engine.rules.scripts import has_destroy_script, may_undo_work, runs_a_script
 from standfast.engine.rules.text_index import WORD
-from standfast.engine.rules.type_words import governs, may_hold_rows
+from standfast.engine.rules.type_words import governs, only_uses_tables
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value, is_known
 from standfast.providers.lifecycle.difference import part_at, strings
@@ -75,16 +75,11 @@ def _in_a_scripts_way(
     phase: Phase, changes: Mapping[Instance, Change], gated: list[Change]
 ) -> Iterator[tuple[Instance, Instance]]:
     """What may refuse a script's work, such as a quota, or a view or a publication that follows a migration."""
-    obstacles = [it for it in gated if not is_local(phase, it.provider) and (governs(it) or _uses_tables(it))]
+    obstacles = [it for it in gated if not is_local(phase, it.provider) and (governs(it) or only_uses_tables(it))]
     scripts = {a.block: a for a, it in changes.items() if obstacles and not it.gate and runs_a_script(phase, it)}
     for change in obstacles:
         if above := scripts.keys() & phase.graph.ancestors(change.address.block):
             yield change.address, scripts[min(above, key=str)]
-
-
-def _uses_tables(change: Change) -> bool:
-    in_a_database = any(strings(part_at(unmark_deep(change.before)[0], ("database",))))
-    return in_a_database and not may_hold_rows(change.address)
 
 
 def _dropped_words(phase: Phase, updates: list[Change]) -> set[str]:

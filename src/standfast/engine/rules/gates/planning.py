@@ -184,7 +184,7 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
     if commands_differ(phase, plan_pass.namespace, client, current, kept):
         if copied_files(phase, request.provider, current.value):
             return "the local files that it names are not known to be those that it was made from"
-        return "its provisioners are not known to have run with the arguments that they have now"
+        return "its provisioners are not known to have run with the arguments and the scripts that they have now"
     return ""
 
 

@@ -1,4 +1,5 @@
 variable "revision" { default = 1 }
+variable "default_ttl" { default = 7200 }
 variable "root" { default = "first" }
 
 resource "terraform_data" "settings" {
@@ -6,9 +7,10 @@ resource "terraform_data" "settings" {
 }
 
 resource "vault_mount" "pki" {
-  path                  = "pki"
-  type                  = "pki"
-  max_lease_ttl_seconds = 86400
+  path                      = "pki"
+  type                      = "pki"
+  default_lease_ttl_seconds = var.default_ttl
+  max_lease_ttl_seconds     = 86400
 }
 
 resource "vault_pki_secret_backend_root_cert" "root" {
@@ -45,7 +47,6 @@ resource "vault_pki_secret_backend_cert" "created_first" {
   backend     = terraform_data.settings.output.backend
   name        = vault_pki_secret_backend_role.hosts.name
   common_name = "mail"
-  ttl         = "3600"
   depends_on  = [vault_pki_secret_backend_config_issuers.default]
 
   lifecycle {

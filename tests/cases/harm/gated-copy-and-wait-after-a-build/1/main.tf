@@ -38,3 +38,11 @@ resource "time_sleep" "alone" {
   create_duration = "1ms"
   triggers        = { name = terraform_data.names.output.copy }
 }
+
+resource "terraform_data" "step" {
+  triggers_replace = terraform_data.names.output.plain
+
+  provisioner "local-exec" {
+    command = "sh step.sh"
+  }
+}
