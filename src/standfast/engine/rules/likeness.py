@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from enum import StrEnum
 from fractions import Fraction
@@ -17,7 +17,7 @@ from standfast.language.values.compare import same
 from standfast.language.values.model import Null, Value
 from standfast.language.values.numbers import number_text
 from standfast.language.values.paths import Path
-from standfast.providers.lifecycle.difference import is_empty, paired
+from standfast.providers.lifecycle.difference import is_empty, leaves, paired
 
 _UNITS = {2**10: "2¹⁰", 2**20: "2²⁰", 2**30: "2³⁰", 2**40: "2⁴⁰", 10**3: "10³", 10**6: "10⁶", 10**9: "10⁹"}
 _SUFFIXES = {name: Fraction(1000) ** power for power, name in enumerate([*"num", "", *"kMGTPE"], -3)}
@@ -212,3 +212,8 @@ def _instant(text: str) -> datetime | None:
     except ValueError:
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def leaves_in_documents(value: Value) -> Iterator[tuple[Path, Value]]:
+    """Its leaves, but for a document those inside it."""
+    return (((*path, *rest), inner) for path, leaf in leaves(value) for rest, inner in leaves(document(leaf) or leaf))

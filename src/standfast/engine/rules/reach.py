@@ -55,6 +55,11 @@ def is_never_read(before: Value) -> bool:
     return any(words[0] in ("disable", "skip") and words[-1] == "read" for words in _flags(before))
 
 
+def is_never_deleted(before: Value) -> bool:
+    """Whether a flag tells its provider to leave it on the server."""
+    return any(words[0] in ("disable", "skip") and words[-1] in ("delete", "destroy") for words in _flags(before))
+
+
 def id_parts(change: Change) -> list[str]:
     return re.split("[/:]", plain_id(change.before) or "")
 

@@ -1,9 +1,4 @@
-"""The arguments that a gate never updates, though the provider offers to: all whose change is not a plain one.
-
-A credential, such as a certificate, an object of a generic type and one whose read is disabled have no plain change, as
-nothing may show that an update did not take. Nor has a bundle, such as a release, or an object that
-keeps its old versions.
-"""
+"""The arguments that a gate never updates, though the provider offers to: all whose change is not a plain one."""
 
 from __future__ import annotations
 
@@ -11,11 +6,9 @@ from standfast.addresses import ProviderConfig
 from standfast.engine.phase import Phase
 from standfast.engine.rules.children import is_local
 from standfast.engine.rules.naming import naming_of
+from standfast.engine.rules.never_updated import why_never_updated
 from standfast.engine.rules.plain_changes import Update, without_keys
-from standfast.engine.rules.reach import is_never_read
-from standfast.engine.rules.type_words import is_a_bundle, issues_credentials, writes_anywhere
 from standfast.engine.rules.unread_edits import unread_edit
-from standfast.language.schema.model import BlockSchema
 from standfast.language.values.model import Null, Value
 from standfast.language.values.paths import Path, path_text
 from standfast.providers.lifecycle.client import ResourceClient
@@ -46,11 +39,7 @@ class FixedArguments:
         if not client.block or client.block.prevent_destroy:
             return
         self._must_be_read = on_a_server
-        why = "a credential stays as it was issued" if issues_credentials(client.address) else ""
-        why = "its provider cannot tell what an update does at that path" if writes_anywhere(client.address) else why
-        why = "an upgrade may not give what an install does" if is_a_bundle(client.address) else why
-        why = "an update would leave the old version readable" if _keeps_versions(schema) else why
-        why = "no read would show whether an update took" if is_never_read(before) else why
+        why = why_never_updated(client.address, schema, before)
         for name in schema.type.attributes if why and on_a_server else ():
             is_computed = name in schema.attributes and schema.attributes[name].computed
             if not (is_computed and isinstance(part_at(configured, (name,)), Null)):
@@ -74,10 +63,3 @@ class FixedArguments:
 
     def unknown(self) -> list[Path]:
         return list(dict.fromkeys(map(without_keys, filter(self._update.is_open, self._reasons))))
-
-
-def _keeps_versions(schema: BlockSchema) -> bool:
-    """An argument such as `delete_all_versions` shows that."""
-    return any(
-        name.startswith(("delete_", "destroy_", "purge_")) and name.endswith("_versions") for name in schema.attributes
-    )

@@ -8,13 +8,13 @@ from itertools import pairwise
 
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Change
-from standfast.engine.rules.likeness import alike, document
+from standfast.engine.rules.likeness import alike, leaves_in_documents
 from standfast.engine.rules.naming import naming_of
 from standfast.engine.rules.plain_changes import is_a_pointer, is_a_setting, only_describes, words_of
 from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.language.values.paths import MapKey, Path
-from standfast.providers.lifecycle.difference import leaves, strings
+from standfast.providers.lifecycle.difference import strings
 
 _USERS = {"email", "login", "user", "username"}
 _USER_LINE = rf"""(?i:{"|".join(sorted(_USERS))}) ?= ?["']?([\w.@-]+)"""
@@ -37,8 +37,7 @@ def becomes_another(phase: Phase, holder: Change, wanted: Value, secret: str) ->
 
 def texts_in(value: Value) -> Iterator[tuple[Path, str]]:
     """The known strings, also those inside a document."""
-    for path, leaf in leaves(value):
-        yield from (((*path, *rest), text) for rest, text in leaves(document(leaf) or leaf) if isinstance(text, str))
+    return ((path, text) for path, text in leaves_in_documents(value) if isinstance(text, str))
 
 
 def _says_whose(path: Path) -> bool:

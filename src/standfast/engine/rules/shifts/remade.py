@@ -8,15 +8,17 @@ from functools import cache
 from msgspec.structs import replace
 
 from standfast.addresses import ConfigResource, Instance, ProviderConfig
-from standfast.engine.plan.model import Action
+from standfast.engine.phase import Phase
+from standfast.engine.plan.model import Action, Change
 from standfast.engine.planning.place import Place
-from standfast.engine.rules.children import is_local
+from standfast.engine.rules.children import edited_arguments, is_local
 from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.likeness import document
-from standfast.engine.rules.plain_changes import Update, is_a_note, is_a_position, without_keys
+from standfast.engine.rules.never_updated import why_never_updated
+from standfast.engine.rules.plain_changes import Update, is_a_note, is_a_position, only_describes, without_keys
 from standfast.engine.rules.shifts.trial import Trial
 from standfast.engine.rules.stale_work import StaleWork
-from standfast.engine.rules.type_words import is_a_bundle
+from standfast.engine.rules.type_words import is_a_bundle, runs_once
 from standfast.engine.rules.unread_edits import unread_edit
 from standfast.language.schema.paths import attribute_at
 from standfast.language.values.compare import same
@@ -60,6 +62,10 @@ class Remade:
             return f"{original} may have to be made anew: {why}"
         if path := _other_than_plain(place, update, trial.first.places.get(place.address)):
             return f"an update of the {path_text(path)} of {original} may not give what a create does"
+        if (why := why_never_updated(place.address, place.client.schema.block, update.before)) and (
+            name := _edited_argument(phase, change)
+        ):
+            return f"the {name} of {original} changes, and {why}"
         for amount in sorted(update.amounts()):
             if parent := self._amounts_above(place.address.block, change.provider).get(amount):
                 return f"{original} may be in the way of the update of {parent}"
@@ -81,6 +87,12 @@ def _update(place: Place) -> Update:
     return Update(place.client.schema.block, before=before, configured=place.configured(()), kept=kept)
 
 
+def _edited_argument(phase: Phase, change: Change) -> str:
+    """One that is sure to change, other than a note or a tag."""
+    edited = edited_arguments(phase, change, change.expected) if change.action is not Action.NOOP else []
+    return next((name for name in edited if not only_describes(name)), "")
+
+
 def _other_than_plain(place: Place, update: Update, occupant: Place | None) -> Path | None:
     """A place that goes with the index, such as a port, is no edit: the object at the new address has it now.
 
@@ -100,8 +112,10 @@ def _may_follow_the_index(place: Place, path: Path, new: Value) -> bool:
     # Its provider only passes such a value on, and so cannot say that a change of it needs a new object.
     is_opaque = is_a_bundle(place.address) or (attribute is not None and attribute.type is DYNAMIC)
     is_taken_out = is_empty(new) and not isinstance(new, int)
+    # A job has run as it was made, and so have the disks that a claim's template gave.
+    is_used_up = runs_once(place.change) or any("claim_template" in str(step) for step in path)
     return is_a_note(path) or (
-        _only_positions_differ(path, place.stored(path), new) and not (is_taken_out or is_opaque)
+        _only_positions_differ(path, place.stored(path), new) and not (is_taken_out or is_opaque or is_used_up)
     )
 
 

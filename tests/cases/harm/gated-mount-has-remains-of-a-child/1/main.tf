@@ -1,7 +1,7 @@
 variable "release" { default = 1 }
 
 resource "terraform_data" "types" {
-  input = { pki = "pki", kv = "kv", release = var.release }
+  input = { pki = "pki", kv = "kv", users = "userpass", release = var.release }
 }
 
 resource "vault_mount" "pki" {
@@ -49,5 +49,46 @@ resource "vault_kv_secret_v2" "once" {
   mount     = vault_mount.once.id
   name      = "a"
   options   = { cas = "0" }
+  data_json = jsonencode({ release = var.release })
+}
+
+resource "vault_mount" "checked" {
+  path    = "checked"
+  type    = terraform_data.types.output.kv
+  options = { version = "2" }
+}
+
+resource "vault_kv_secret_v2" "checked" {
+  mount     = vault_mount.checked.id
+  name      = "a"
+  data_json = jsonencode({ release = var.release })
+
+  custom_metadata {
+    cas_required = true
+  }
+}
+
+resource "vault_auth_backend" "users" {
+  path = "users"
+  type = terraform_data.types.output.users
+}
+
+resource "vault_generic_endpoint" "ann" {
+  count                = var.release == 1 ? 1 : 0
+  path                 = "auth/${vault_auth_backend.users.path}/users/ann"
+  disable_delete       = true
+  ignore_absent_fields = true
+  data_json            = jsonencode({ password = "secret" })
+}
+
+resource "vault_mount" "versioned" {
+  path    = "versioned"
+  type    = terraform_data.types.output.kv
+  options = { version = "2" }
+}
+
+resource "vault_kv_secret_v2" "versioned" {
+  mount     = vault_mount.versioned.id
+  name      = "a"
   data_json = jsonencode({ release = var.release })
 }
