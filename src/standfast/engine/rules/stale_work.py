@@ -5,21 +5,17 @@ Where Terraform makes such an object anew, a rule keeps it only if nothing that 
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
-from functools import cache, cached_property
-from itertools import chain
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 
-from msgspec.structs import replace
-
-from standfast.addresses import ConfigResource, Instance, Key
+from standfast.addresses import Instance
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
+from standfast.engine.rules.changes_above import ChangesAbove, is_edited, is_made_anew
 from standfast.engine.rules.children import configurable, edited_arguments, is_local, names_of
 from standfast.engine.rules.copied_files import copied_files
 from standfast.engine.rules.parts import written_over
-from standfast.engine.rules.plain_changes import names_an_owner, only_describes
+from standfast.engine.rules.plain_changes import names_an_owner
 from standfast.engine.rules.reach import is_never_read
 from standfast.engine.rules.scripts import may_undo_work, runs_a_script
 from standfast.engine.rules.type_words import (
@@ -27,7 +23,6 @@ from standfast.engine.rules.type_words import (
     gives_rights,
     governs,
     grants_on_objects,
-    is_a_file,
     is_grant,
     issues_credentials,
     only_uses_tables,
@@ -39,13 +34,10 @@ from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import Value
 from standfast.providers.lifecycle.difference import may_equal, part_at, strings
 
-_ByKey: TypeAlias = dict[ConfigResource, dict[Key, list[Change]]]
-
 
 class StaleWork:
     def __init__(self, phase: Phase, changes: Mapping[Instance, Change]) -> None:
-        self._phase, self._changes = phase, changes
-        self._sources = cache(lambda block, key: self._above(self._changing, block, key))
+        self._phase, self._changes, self._above = phase, changes, ChangesAbove(phase, changes)
 
     def why(self, change: Change) -> str:
         """Empty if it may be kept."""
@@ -53,35 +45,34 @@ class StaleWork:
             return ""
         if whole := self._wholes.get(change.address):
             return f"it may be a part of what {whole} writes, and either write may undo the other"
-        reasons = (self._why(source, change) for source in self._sources(change.address.block, change.address.key))
-        return next(filter(None, reasons), "")
+        return self._first_reason(change, self._above.sure(change.address))
+
+    def why_by_unknowns(self, change: Change) -> str:
+        """For a shift or a hold, which cannot wait to see whether an edit is one."""
+        return self._first_reason(change, self._above.unsure(change.address)) if self._has_no_data(change) else ""
 
     def why_under_a_gate(self, change: Change) -> str:
-        """A gate gives way without a stop, so for an object that has no data any write before it is reason enough."""
         if why := self.why(change):
             return why
-        if is_local(self._phase, change.provider) or not (issues_credentials(change.address) or runs_once(change)):
-            return ""
-        sources = self._sources(change.address.block, change.address.key)
-        source = next((it for it in sources if not _are_in_other_modules(it.address, change.address)), None)
-        return (
-            f"it was made before {source.address} changed, and no read shows what that means for it" if source else ""
-        )
+        source = next(self._above.sure(change.address), None) if self._follows_any_write(change) else None
+        return f"it was made before {source.address} changed, and no read shows what that did to it" if source else ""
 
-    def why_by_unknowns(self, change: Change, written: Callable[[Instance], Value | None] | None = None) -> str:
-        """For the edits that the plan cannot be sure of. Each counts, unless what was `written` shows otherwise."""
-        if not (only_waits(change.address) if is_local(self._phase, change.provider) else _is_only_work(change)):
-            return ""
-        for source in self._above(self._unsure, change.address.block, change.address.key):
-            if written and (value := written(source.address)) is not None:
-                source = replace(source, action=Action.UPDATE, gate=None, after=value)
-            if (not written or _is_edited(self._phase, source)) and (why := self._why(source, change)):
-                return why
-        return ""
+    def is_outdated_by(self, change: Change, written: Callable[[Instance], Value | None]) -> bool:
+        """For a gate during the apply, when the edits that were unknown have been `written`."""
+        sources = list(self._above.confirmed(change.address, written)) if self._has_no_data(change) else []
+        return bool(sources and (self._follows_any_write(change) or self._first_reason(change, sources)))
+
+    def _has_no_data(self, change: Change) -> bool:
+        return only_waits(change.address) if is_local(self._phase, change.provider) else _is_only_work(change)
+
+    def _follows_any_write(self, change: Change) -> bool:
+        """A gate gives way without a stop, so for a credential or a job any write before it is reason enough."""
+        return not is_local(self._phase, change.provider) and (issues_credentials(change.address) or runs_once(change))
+
+    def _first_reason(self, change: Change, sources: Iterable[Change]) -> str:
+        return next(filter(None, (self._why(source, change) for source in sources)), "")
 
     def _why(self, source: Change, change: Change) -> str:
-        if _are_in_other_modules(source.address, change.address):
-            return ""
         if not may_undo_work(self._phase, source):
             return f"it may have copied {source.address}, which changes" if self._copies(change) else ""
         if only_waits(change.address):
@@ -112,12 +103,12 @@ class StaleWork:
             return False
         if issues_credentials(source.address) or configures_a_service(source.address):
             return True
-        return _names(change, source) and (_is_made_anew(source) or gives_rights(source.address))
+        return _names(change, source) and (is_made_anew(source) or gives_rights(source.address))
 
     def _outdates_a_run(self, source: Change, change: Change) -> bool:
         """A job may find its database through a secret or in a URL, so any new object counts."""
         is_an_input = source.provider.provider == change.provider.provider and _names(change, source)
-        return is_an_input or _is_made_anew(source)
+        return is_an_input or is_made_anew(source)
 
     def _changes_hands(self, source: Change, change: Change) -> bool:
         if source.provider.provider != change.provider.provider or source.action in (Action.CREATE, Action.DELETE):
@@ -129,54 +120,15 @@ class StaleWork:
         if source.provider.provider == change.provider.provider or is_local(self._phase, source.provider):
             return False
         # Any other object that changes too is taken to pass the new password on.
-        sets_passwords = issues_credentials(change.address) or not _is_edited(self._phase, change)
-        if not (_is_made_anew(source) or (sets_passwords and _gets_a_new_password(source))):
+        sets_passwords = issues_credentials(change.address) or not is_edited(self._phase, change)
+        if not (is_made_anew(source) or (sets_passwords and _gets_a_new_password(source))):
             return False
         arguments, names = configurable(self._phase, change, change.before), names_of(source)
         return any(text in names for name, text in arguments.items() if name != "name")
 
-    def _above(self, changing: _ByKey, block: ConfigResource, key: Key) -> list[Change]:
-        """Of a block that has an instance with the same key, only that one: the others are other members'."""
-        found: list[Change] = []
-        for above in self._phase.graph.ancestors(block) & changing.keys():
-            by_key = changing[above]
-            found += by_key.get(key, ()) if key is not None and key in self._keys[above] else chain(*by_key.values())
-        return sorted(found, key=lambda source: source.address.order())
-
     @cached_property
     def _wholes(self) -> dict[Instance, Instance]:
         return dict(written_over(self._phase, self._changes))
-
-    @cached_property
-    def _changing(self) -> _ByKey:
-        def changes_surely(change: Change) -> bool:
-            comes_or_goes = change.action in (Action.CREATE, Action.DELETE) or _is_made_anew(change)
-            return comes_or_goes or _is_edited(self._phase, change)
-
-        return self._by_key(changes_surely)
-
-    @cached_property
-    def _unsure(self) -> _ByKey:
-        def may_be_edited(change: Change) -> bool:
-            may_stay = change.action is Action.UPDATE or change.gate is not None
-            return may_stay and not all(map(only_describes, change.unknown_inputs))
-
-        return self._by_key(may_be_edited)
-
-    def _by_key(self, counts: Callable[[Change], bool]) -> _ByKey:
-        found: _ByKey = defaultdict(lambda: defaultdict(list))
-        for address, change in self._changes.items():
-            may_be_used = may_undo_work(self._phase, change) or is_a_file(address)
-            if address.resource.mode == "managed" and may_be_used and counts(change):
-                found[address.block][address.key].append(change)
-        return found
-
-    @cached_property
-    def _keys(self) -> dict[ConfigResource, set[Key]]:
-        found = defaultdict(set)
-        for address in self._changes:
-            found[address.block].add(address.key)
-        return found
 
 
 def held_with_stale_work(phase: Phase, changes: Mapping[Instance, Change]) -> dict[Instance, str]:
@@ -225,22 +177,6 @@ def _names(change: Change, source: Change) -> bool:
     return not set(names_of(source)).isdisjoint(strings(unmark_deep(change.before)[0]))
 
 
-def _are_in_other_modules(one: Instance, other: Instance) -> bool:
-    """Whether they are in two instances of one module call."""
-    return any(a[0] == b[0] and a[1] != b[1] for a, b in zip(one.module, other.module, strict=False))
-
-
-def _is_made_anew(change: Change) -> bool:
-    return change.was_gone or (change.action is Action.REPLACE and not change.gate)
-
-
 def _gets_a_new_password(change: Change) -> bool:
     old, new = (part_at(unmark_deep(side)[0], ("password",)) for side in (change.before, change.after))
     return change.action is Action.UPDATE and not may_equal(old, new)
-
-
-def _is_edited(phase: Phase, change: Change) -> bool:
-    """Surely, and in more than a description or a tag."""
-    if change.action is not Action.UPDATE and not change.gate:
-        return False
-    return not all(map(only_describes, edited_arguments(phase, change, change.expected)))

@@ -204,7 +204,7 @@ class Decisions:
             return False
         if undone_by(apply.phase, apply.plan.changes, apply.applied.replaced, address):
             return True
-        if self._stale.why_by_unknowns(change, apply.applied.value):
+        if self._stale.is_outdated_by(change, apply.applied.value):
             return True
         id, phase = plain_id(change.before), apply.phase
         for parent in map(apply.plan.changes.__getitem__, apply.applied.replaced.all_upstream_of(address)):

@@ -1,4 +1,5 @@
 variable "ttl" { default = 6000 }
+variable "looked_up" { default = 3000 }
 
 resource "vault_auth_backend" "approle" {
   type = "approle"
@@ -13,4 +14,19 @@ resource "vault_approle_auth_backend_role" "app" {
 resource "vault_approle_auth_backend_role_secret_id" "app" {
   backend   = vault_auth_backend.approle.path
   role_name = vault_approle_auth_backend_role.app.role_name
+}
+
+resource "terraform_data" "ttl" {
+  input = var.looked_up
+}
+
+resource "vault_approle_auth_backend_role" "late" {
+  backend       = vault_auth_backend.approle.path
+  role_name     = "late"
+  secret_id_ttl = terraform_data.ttl.output
+}
+
+resource "vault_approle_auth_backend_role_secret_id" "late" {
+  backend   = vault_auth_backend.approle.path
+  role_name = vault_approle_auth_backend_role.late.role_name
 }
