@@ -122,12 +122,12 @@ class Children:
             parent.address.block
         ):
             return False
-        # With no reference it takes a whole string, or a path's first part; not a label, or the object's own name.
+        # With no reference it takes a whole string, or a path's first part; not a label, or its own name or type.
         return any(
             text == name or text.startswith(f"{name}/")
             for side in (child.before, child.after)
             for attribute, value in configurable(self._phase, child, side).items()
-            if attribute != "name" and not isinstance(value, MapValue)
+            if attribute not in ("name", "type") and not isinstance(value, MapValue)
             for text in strings(value)
         )
 

@@ -14,9 +14,9 @@ from standfast.engine.rules.gates.deletable import deletable_gates, sources_of, 
 from standfast.engine.rules.gates.grants import outgrown
 from standfast.engine.rules.gates.late_deletes import deleted_too_late
 from standfast.engine.rules.gates.namesakes import family_of
-from standfast.engine.rules.gates.remains import with_remains
 from standfast.engine.rules.gates.unseen_losses import lost_unseen
 from standfast.engine.rules.naming import kind_of
+from standfast.engine.rules.remains import Remains
 from standfast.engine.rules.stale_work import StaleWork
 from standfast.engine.rules.suffixes import Suffixes
 from standfast.engine.rules.type_words import issues_credentials, only_waits, runs_once
@@ -36,8 +36,8 @@ def made_definite(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"it is bound to {claim}, which is destroyed, and may take no other"
     for address, other in _joining_its_holder(changes, gated):
         found[address] = f"it is to hold {other}, which holds it until later, and that may be refused as a cycle"
-    for address, child in with_remains(phase, changes, gated):
-        found[address] = f"the delete of {child} may leave its key, settings or versions in force in it"
+    remains = Remains(phase, changes)
+    found.update((change.address, why) for change in gated if (why := remains.why(change)))
     found.update(outgrown(phase, changes, gated))
     found.update(_out_of_date(phase, changes))
     return found

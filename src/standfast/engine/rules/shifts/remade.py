@@ -16,6 +16,7 @@ from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.never_updated import why_never_updated
 from standfast.engine.rules.plain_changes import Update, is_a_note, is_a_position, only_describes, without_keys
+from standfast.engine.rules.remains import Remains
 from standfast.engine.rules.shifts.trial import Trial
 from standfast.engine.rules.stale_work import StaleWork
 from standfast.engine.rules.type_words import is_a_bundle, runs_once
@@ -33,6 +34,7 @@ class Remade:
     def __init__(self, trial: Trial) -> None:
         self._trial, self._amounts_above = trial, cache(self._amounts_changed_above)
         self._stale = StaleWork(trial.last.phase, trial.last.changes)
+        self._remains = Remains(trial.last.phase, trial.last.changes)
 
     async def first_difference(self, originals: Iterable[Instance]) -> str:
         """How one of the objects may differ from a new one, in words."""
@@ -58,7 +60,7 @@ class Remade:
             return f"{original} may keep {what}"
         if is_local(phase, change.provider):
             return ""
-        if why := self._stale.why(change) or self._stale.why_by_unknowns(change):
+        if why := self._stale.why(change) or self._stale.why_by_unknowns(change) or self._remains.why(change):
             return f"{original} may have to be made anew: {why}"
         if path := _other_than_plain(place, update, trial.first.places.get(place.address)):
             return f"an update of the {path_text(path)} of {original} may not give what a create does"

@@ -1,7 +1,7 @@
 variable "release" { default = 1 }
 
 resource "terraform_data" "types" {
-  input = { pki = "pki", kv = "kv", users = "userpass", release = var.release }
+  input = { pki = "pki", kv = "kv", users = "userpass", root = "root-${var.release}", release = var.release }
 }
 
 resource "vault_mount" "pki" {
@@ -91,4 +91,27 @@ resource "vault_kv_secret_v2" "versioned" {
   mount     = vault_mount.versioned.id
   name      = "a"
   data_json = jsonencode({ release = var.release })
+}
+
+resource "vault_mount" "late" {
+  path = "late"
+  type = terraform_data.types.output.pki
+}
+
+resource "vault_pki_secret_backend_root_cert" "late" {
+  backend     = vault_mount.late.path
+  type        = "internal"
+  common_name = terraform_data.types.output.root
+  key_name    = "root"
+}
+
+resource "vault_mount" "steady" {
+  path = "steady"
+  type = terraform_data.types.output.pki
+}
+
+resource "vault_pki_secret_backend_root_cert" "steady" {
+  backend     = vault_mount.steady.id
+  type        = "internal"
+  common_name = "root"
 }
