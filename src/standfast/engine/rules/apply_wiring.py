@@ -18,7 +18,7 @@ from standfast.engine.rules.echoes.read_backs import ReadBacks
 from standfast.engine.rules.gates.commands import with_commands
 from standfast.engine.rules.gates.decisions import Decisions
 from standfast.engine.rules.gates.early import EarlyGates
-from standfast.engine.rules.gates.refusal_words import says_taken
+from standfast.engine.rules.gates.refusal_words import says_taken, says_unchangeable
 from standfast.engine.rules.gates.refusals import Refusals
 from standfast.engine.rules.gates.spared import Spared, explain_leaver, suggest_replacing, suggest_replacing_itself
 from standfast.engine.rules.gates.steps import Gates
@@ -177,10 +177,11 @@ class ApplyRules:
                 await self._early_gates.held_back.try_again(change, stored, action)
             elif "gates" in self._on:
                 self._refusals.wait_for_requested(change)
+            if action is not Action.DELETE and (says_taken(error) or says_unchangeable(error)):
+                cause = "something is left in an object which Terraform would have made anew"
+                suggest_replacing(error, cause, self._gates.kept_parents(change))
             if action is Action.CREATE:
                 suggest_replacing(error, "an object which Terraform would have destroyed is in the way", waiting)
-                cause = "something is left in an object which Terraform would have made anew"
-                suggest_replacing(error, cause, self._gates.kept_parents(change) if says_taken(error) else ())
                 raise
             if action is Action.UPDATE:
                 self._gates.not_updated.add(address)

@@ -13,7 +13,7 @@ def why_never_updated(address: Instance, schema: BlockSchema, before: Value) -> 
     """Empty for any other object."""
     if is_never_read(before):
         return "no read would show whether an update took"
-    if _keeps_versions(schema):
+    if keeps_versions(schema):
         return "an update would leave the old version readable"
     if is_a_bundle(address):
         return "an upgrade may not give what an install does"
@@ -22,7 +22,7 @@ def why_never_updated(address: Instance, schema: BlockSchema, before: Value) -> 
     return "a credential stays as it was issued" if issues_credentials(address) else ""
 
 
-def _keeps_versions(schema: BlockSchema) -> bool:
+def keeps_versions(schema: BlockSchema) -> bool:
     """An argument such as `delete_all_versions` shows that."""
     return any(
         name.startswith(("delete_", "destroy_", "purge_")) and name.endswith("_versions") for name in schema.attributes

@@ -10,10 +10,12 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
+from standfast.engine.planning.place import Place
 from standfast.engine.rules.likeness import alike, document
 from standfast.language.schema.model import BlockSchema
 from standfast.language.schema.paths import attribute_at, write_only_paths
 from standfast.language.values.compare import same
+from standfast.language.values.marks import unmark_deep
 from standfast.language.values.model import MapValue, Null, Value, is_known, type_of
 from standfast.language.values.paths import MapKey, Path
 from standfast.language.values.types import BOOL, NUMBER, STRING
@@ -24,6 +26,7 @@ from standfast.providers.lifecycle.difference import (
     may_equal,
     overlaps,
     part_at,
+    parts,
     unknown_paths,
 )
 
@@ -61,6 +64,16 @@ class Update:
     def empties_part_of_a_block(self) -> bool:
         nested = (path for path in self.other_than_plain() if len(_names(path)) > 1)
         return any(self.surely_changes(path) and is_empty(part_at(self.kept, path)) for path in nested)
+
+    def empties_an_argument(self) -> bool:
+        return any(self.surely_changes(path) and is_empty(part_at(self.kept, path)) for path in self.other_than_plain())
+
+    def is_copied(self, path: Path) -> bool:
+        """Whether an argument beside it that is not configured has its old value, as `target_port` has a `port`."""
+        old, beside = part_at(self.before, path), parts(part_at(self.before, path[:-1])) or {}
+        others = ((*path[:-1], name) for name in beside if str(name).endswith(f"_{path[-1]}"))
+        unset = (other for other in others if isinstance(part_at(self._configured, other), Null))
+        return not is_empty(old) and any(str(part_at(self.before, other)) == str(old) for other in unset)
 
     def flags(self) -> list[Path]:
         """Those outside any block that it is configured to turn on."""
@@ -100,7 +113,7 @@ class Update:
 
     def _governs_another(self, path: Path) -> bool:
         """A create would give that other argument a value to suit it. An update leaves the old one."""
-        return self._is_bound(path) or self._is_a_switch(path)
+        return self._is_bound(path) or self._is_a_switch(path) or self.is_copied(path)
 
     def _is_a_switch(self, path: Path) -> bool:
         """Whether it is a flag about an argument that has a value, as `external_policies` is about `policies`."""
@@ -116,6 +129,11 @@ class Update:
 
     def _sides(self, path: Path) -> tuple[Value, Value]:
         return part_at(self.before, path), part_at(self.kept, path)
+
+
+def planned_update(place: Place) -> Update:
+    before, kept = (unmark_deep(value)[0] for value in (place.change.before, place.change.expected))
+    return Update(place.client.schema.block, before=before, configured=place.configured(()), kept=kept)
 
 
 def without_keys(path: Path) -> Path:

@@ -1,27 +1,27 @@
-"""The delete of a child may leave it in force in its parent, and only a new parent is rid of it."""
+"""The delete or the update of a child may leave the old one in force, and only a new parent is rid of it."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property
 
-from standfast.addresses import Instance
 from standfast.engine.phase import Phase
 from standfast.engine.plan.model import Action, Change
+from standfast.engine.planning.place import Place
+from standfast.engine.planning.plan_pass import PlanPass
+from standfast.engine.rules.changes_above import is_edited
 from standfast.engine.rules.children import configurable, edited_arguments, is_local
-from standfast.engine.rules.likeness import leaves_in_documents
-from standfast.engine.rules.plain_changes import words_of
+from standfast.engine.rules.never_updated import keeps_versions
+from standfast.engine.rules.plain_changes import planned_update
 from standfast.engine.rules.reach import id_parts, is_never_deleted
-from standfast.engine.rules.type_words import is_an_authority
+from standfast.engine.rules.type_words import is_an_authority, writes_anywhere
 from standfast.language.values.marks import unmark_deep
-from standfast.language.values.model import Null, Unknown
 from standfast.providers.lifecycle.difference import part_at, strings
 from standfast.providers.lifecycle.resource_object import plain_id
 
 
 class Remains:
-    def __init__(self, phase: Phase, changes: Mapping[Instance, Change]) -> None:
-        self._phase, self._changes = phase, changes
+    def __init__(self, plan_pass: PlanPass) -> None:
+        self._phase, self._pass = plan_pass.phase, plan_pass
 
     def why(self, parent: Change) -> str:
         """Empty if it may be kept. Only an object whose `path` is its id holds others by path."""
@@ -35,13 +35,20 @@ class Remains:
     @cached_property
     def _lasting(self) -> list[Change]:
         """The changing objects of which something would be left."""
-        changing = (it for it in self._changes.values() if it.destroys or it.action is Action.UPDATE)
-        return [
-            it
-            for it in changing
-            if not is_local(self._phase, it.provider)
-            if _checks_its_version(it) or (it.destroys and _outlasts_its_delete(self._phase, it))
-        ]
+        stored = (it for it in self._pass.places.values() if it.current and it.change.action is not Action.NOOP)
+        return [it.change for it in stored if not is_local(self._phase, it.change.provider) and self._may_last(it)]
+
+    def _may_last(self, place: Place) -> bool:
+        child, is_opaque = place.change, writes_anywhere(place.address) or keeps_versions(place.client.schema.block)
+        if child.destroys and (is_an_authority(child.address) or is_never_deleted(child.before)):
+            return True
+        if is_opaque:
+            return child.destroys or bool(child.unknown_inputs) or is_edited(self._phase, child)
+        if child.action is not Action.UPDATE:
+            return _is_a_removed_setting(self._phase, child)
+        # In Terraform's new parent the update is a create, which leaves no old value and may set any flag.
+        update = planned_update(place)
+        return bool(update.flags()) or update.empties_an_argument()
 
     def _is_inside(self, child: Change, path: str) -> bool:
         arguments = configurable(self._phase, child, child.before)
@@ -51,15 +58,12 @@ class Remains:
         """Not if all that it waits for is the parent."""
         if not child.gate or child.gate.triggers or edited_arguments(self._phase, child, child.expected):
             return True
-        before = unmark_deep(child.before)[0]
-        return any(
-            part_at(before, (name,)) != path and {origin.subject for origin in origins} != {parent.address}
-            for name, origins in child.unknown_inputs.items()
-        )
-
-
-def _outlasts_its_delete(phase: Phase, child: Change) -> bool:
-    return is_an_authority(child.address) or is_never_deleted(child.before) or _is_a_removed_setting(phase, child)
+        for name, origins in child.unknown_inputs.items():
+            old = part_at(unmark_deep(child.before)[0], (name,))
+            is_its_place = old == path or (f"/{path}/" in f"/{old}" and not is_never_deleted(child.before))
+            if not is_its_place and {origin.subject for origin in origins} != {parent.address}:
+                return True
+        return False
 
 
 def _is_a_removed_setting(phase: Phase, change: Change) -> bool:
@@ -69,12 +73,3 @@ def _is_a_removed_setting(phase: Phase, change: Change) -> bool:
     arguments = configurable(phase, change, change.before).values()
     given = {part for value in arguments for text in strings(value) for part in text.split("/")}
     return given.isdisjoint(path[path.index("config") :])
-
-
-def _checks_its_version(change: Change) -> bool:
-    """Whether a check-and-set is asked for, which the old versions would refuse."""
-    for side in (change.before, change.after):
-        for path, leaf in leaves_in_documents(unmark_deep(side)[0]):
-            if path and "cas" in words_of(path) and leaf is not False and not isinstance(leaf, Null | Unknown):
-                return True
-    return False

@@ -36,7 +36,7 @@ def made_definite(plan_pass: PlanPass) -> dict[Instance, str]:
         found[address] = f"it is bound to {claim}, which is destroyed, and may take no other"
     for address, other in _joining_its_holder(changes, gated):
         found[address] = f"it is to hold {other}, which holds it until later, and that may be refused as a cycle"
-    remains = Remains(phase, changes)
+    remains = Remains(plan_pass)
     found.update((change.address, why) for change in gated if (why := remains.why(change)))
     found.update(outgrown(phase, changes, gated))
     found.update(_out_of_date(phase, changes))

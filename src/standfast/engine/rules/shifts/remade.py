@@ -15,7 +15,14 @@ from standfast.engine.rules.children import edited_arguments, is_local
 from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.likeness import document
 from standfast.engine.rules.never_updated import why_never_updated
-from standfast.engine.rules.plain_changes import Update, is_a_note, is_a_position, only_describes, without_keys
+from standfast.engine.rules.plain_changes import (
+    Update,
+    is_a_note,
+    is_a_position,
+    only_describes,
+    planned_update,
+    without_keys,
+)
 from standfast.engine.rules.remains import Remains
 from standfast.engine.rules.shifts.trial import Trial
 from standfast.engine.rules.stale_work import StaleWork
@@ -34,7 +41,7 @@ class Remade:
     def __init__(self, trial: Trial) -> None:
         self._trial, self._amounts_above = trial, cache(self._amounts_changed_above)
         self._stale = StaleWork(trial.last.phase, trial.last.changes)
-        self._remains = Remains(trial.last.phase, trial.last.changes)
+        self._remains = Remains(trial.last)
 
     async def first_difference(self, originals: Iterable[Instance]) -> str:
         """How one of the objects may differ from a new one, in words."""
@@ -53,7 +60,7 @@ class Remade:
         if not (is_made or (unmoved and unmoved.is_destroyed)):
             return ""
         stored, change = trial.last.inventory.state.objects[place.address], place.change
-        update = _update(place)
+        update = planned_update(place)
         new = unmark_deep(there.after)[0] if there and is_made else update.kept
         prior, configured = replace(place.current, value=update.before), place.configured(())
         if what := leftover(phase, stored, place.client, configured=configured, prior=prior, kept=update.kept, new=new):
@@ -81,12 +88,7 @@ class Remade:
         above = last.phase.graph.ancestors(block)
         parents = (it for it in last.places.values() if it.address.block in above and it.change.provider == provider)
         kept = (parent for parent in parents if parent.current and not parent.is_surely_destroyed)
-        return {amount: parent.address for parent in kept for amount in _update(parent).amounts()}
-
-
-def _update(place: Place) -> Update:
-    before, kept = (unmark_deep(value)[0] for value in (place.change.before, place.change.expected))
-    return Update(place.client.schema.block, before=before, configured=place.configured(()), kept=kept)
+        return {amount: parent.address for parent in kept for amount in planned_update(parent).amounts()}
 
 
 def _edited_argument(phase: Phase, change: Change) -> str:
@@ -104,7 +106,8 @@ def _other_than_plain(place: Place, update: Update, occupant: Place | None) -> P
     for path in (path for path in (*update.other_than_plain(), *update.flags()) if not overlaps(path, held)):
         new = part_at(update.kept, path)
         by_index = occupant and same(occupant.stored(path), new) and _may_follow_the_index(place, path, new)
-        if update.may_erase_a_secret or (update.surely_changes(path) and not by_index):
+        is_exempt = by_index and not update.is_copied(path)
+        if update.may_erase_a_secret or (update.surely_changes(path) and not is_exempt):
             return without_keys(path)
     return None
 

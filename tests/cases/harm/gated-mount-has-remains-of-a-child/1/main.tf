@@ -1,7 +1,7 @@
 variable "release" { default = 1 }
 
 resource "terraform_data" "types" {
-  input = { pki = "pki", kv = "kv", users = "userpass", root = "root-${var.release}", release = var.release }
+  input = { pki = "pki", kv = "kv", users = "userpass", apps = "approle", root = "root-${var.release}", release = var.release }
 }
 
 resource "vault_mount" "pki" {
@@ -114,4 +114,15 @@ resource "vault_pki_secret_backend_root_cert" "steady" {
   backend     = vault_mount.steady.id
   type        = "internal"
   common_name = "root"
+}
+
+resource "vault_auth_backend" "apps" {
+  path = "apps"
+  type = terraform_data.types.output.apps
+}
+
+resource "vault_approle_auth_backend_role" "app" {
+  backend          = vault_auth_backend.apps.path
+  role_name        = "app"
+  local_secret_ids = var.release != 1
 }
