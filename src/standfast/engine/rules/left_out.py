@@ -42,13 +42,13 @@ def leftover(
     values = {"configured": configured, "before": prior.value, "kept": kept, "new": new}
     if name := left_out(stored, client, **values):
         return f"its {name}, which is no longer configured"
-    ignored = _ignored(client)
+    ignored = ignored_paths(client)
     if ignored is None or is_local(phase, stored.provider):
         return ""
     for path, leaf in leaves(configured):
         # The key is not named, as those of a sensitive map are sensitive too.
         is_emptied = leaf == "" and isinstance(path[-1], MapKey) and not overlaps(path, ignored)
-        if is_emptied and _lingers(path, prior.value, kept, leaf):
+        if is_emptied and lingers(path, prior.value, kept, leaf):
             return f"an entry of its {path[0]} that is now empty"
     for name in sorted(client.schema.block.attributes):
         if (name,) not in ignored and drops_a_key(prior, kept, name):
@@ -76,18 +76,18 @@ def left_out_of(plan_pass: PlanPass, place: Place) -> Iterator[str]:
 def _left_out(
     stored: StoredObject | None, client: ResourceClient, configured: Value, before: Value, kept: Value, new: Value
 ) -> Iterator[str]:
-    last, ignored = LastApplied.of(stored), _ignored(client)
+    last, ignored = LastApplied.of(stored), ignored_paths(client)
     if not last.inputs or ignored is None:
         return
     schema, hashes = client.schema.block, hashes_in(last.arguments)
     for name in sorted(hashes.keys() & {*schema.attributes, *schema.blocks}):
         wanted, hashed = part_at(configured, (name,)), hashes[name]
         is_dropped = _is_blank(wanted) and not _has_hash(wanted, hashed)
-        if is_dropped and _lingers((name,), before, kept, new) and (name,) not in ignored:
+        if is_dropped and lingers((name,), before, kept, new) and (name,) not in ignored:
             yield name
         if name in schema.blocks and hashed != UNHASHED:
             omitted = [it for it in _omitted(schema, name, wanted) if not overlaps(it, ignored)]
-            lingering = [path for path in omitted if _lingers(path, before, kept, new)]
+            lingering = [path for path in omitted if lingers(path, before, kept, new)]
             if path := _that_gave(hashed, wanted, part_at(before, (name,)), lingering):
                 yield path_text(path)
 
@@ -100,13 +100,13 @@ def may_be_left_out_inside(
 
     for name in sorted(schema.blocks.keys() & {name for name, hashed in hashes.items() if hashed != UNHASHED}):
         wanted = part_at(configured, (name,))
-        if any(_lingers(path, before, kept, new) for path in _omitted(schema, name, wanted)):
+        if any(lingers(path, before, kept, new) for path in _omitted(schema, name, wanted)):
             unedited = _unedited(wanted, part_at(before, (name,)))
             if not any(_has_hash(it, hashes[name]) for it in (wanted, unedited)):
                 yield name
 
 
-def _ignored(client: ResourceClient) -> Sequence[Path] | None:
+def ignored_paths(client: ResourceClient) -> Sequence[Path] | None:
     """The paths under `ignore_changes`. None if the block wants its object kept whatever that holds."""
     block = client.block
     return None if not block or block.ignore_all_changes or block.prevent_destroy else block.ignore_changes
@@ -166,6 +166,6 @@ def _has_hash(value: Value, hashed: str) -> bool:
     return is_known(value) and quick_hash(to_data(value)) == hashed
 
 
-def _lingers(path: Path, before: Value, kept: Value, new: Value) -> bool:
+def lingers(path: Path, before: Value, kept: Value, new: Value) -> bool:
     old = part_at(before, path)
     return not is_empty(old) and same(old, part_at(kept, path)) and not same(old, part_at(new, path))

@@ -26,6 +26,7 @@ from standfast.engine.rules.gates.identities import becomes_another
 from standfast.engine.rules.gates.new_users import Users
 from standfast.engine.rules.gates.stalls import Situation, resolve_stall
 from standfast.engine.rules.gates.steps import Gates
+from standfast.engine.rules.gates.unremembered import Unremembered
 from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.made_anew import Renewals
 from standfast.engine.rules.rereads import Rereads
@@ -193,6 +194,9 @@ class Decisions:
         """The plan could not tell this of arguments that were unknown."""
         phase, stored = self._apply.phase, self._apply.recorder.state.objects[client.address]
         values = {"configured": arguments.value, "kept": kept.attempt.planned.value}
+        gate = self._apply.plan.changes[client.address].gate
+        if gate and Unremembered(stored, client, before=kept.prior.value, **values).lingering(gate.paths):
+            return True
         lingering = partial(leftover, phase, stored, client, prior=kept.prior, on_suspicion=True, **values)
         return bool(lingering(new=NULL) and lingering(new=(await client.plan(None, arguments)).planned.value))
 

@@ -171,6 +171,7 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
     """Why the object would lack something that Terraform's new one has, although its unknowns may not change."""
     from standfast.engine.rules.copied_files import copied_files
     from standfast.engine.rules.gates.commands import commands_differ
+    from standfast.engine.rules.gates.unremembered import Unremembered
     from standfast.engine.rules.left_out import leftover
 
     client, current, kept, phase = request.client, gated.current, gated.kept, plan_pass.phase
@@ -179,6 +180,9 @@ def _only_a_create_will_do(plan_pass: PlanPass, request: Request, gated: Decisio
     values = {"configured": request.arguments.value, "kept": unmark_deep(kept)[0], "new": gated.successor}
     if stored and (what := leftover(phase, stored, client, prior=prior, on_suspicion=True, **values)):
         return f"only a new object is sure to give up {what}"
+    sides = {"configured": request.arguments.value, "before": prior.value, "kept": values["kept"]}
+    if stored and (pointer := Unremembered(stored, client, **sides).former_reference(plan_pass)):
+        return f"only a new object is sure to give up its {pointer}, which names an object that it no longer refers to"
     if name := _placed_elsewhere(plan_pass, request, gated):
         return f"its provider now has another {name}, and only a new object gets that"
     if commands_differ(phase, plan_pass.namespace, client, current, kept):
