@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from standfast.addresses import ConfigResource, Instance
 from standfast.diagnostics import Diagnostic, Error, warning
 from standfast.engine.applying.apply import Apply
@@ -17,10 +19,10 @@ from standfast.engine.rules.children import Children, configurable
 from standfast.engine.rules.scripts import has_script
 from standfast.engine.rules.type_words import is_grant
 from standfast.language.values.compare import same
-from standfast.language.values.model import Value
-from standfast.language.values.paths import Path
-from standfast.providers.lifecycle.client import ResourceClient
-from standfast.providers.lifecycle.difference import differing_paths, is_empty, overlaps, part_at
+from standfast.language.values.model import Null, Value
+from standfast.language.values.paths import Path, set_path
+from standfast.providers.lifecycle.client import Arguments, ResourceClient
+from standfast.providers.lifecycle.difference import differing_paths, is_empty, overlaps, part_at, parts
 from standfast.providers.lifecycle.private import attribute_of
 from standfast.providers.lifecycle.resource_object import ResourceObject
 
@@ -287,6 +289,16 @@ class Rereads:
             writes, found = await self._ahead[address]
         before = self._before[address]
         return found if found and before is not None and writes == self._writes and same(found.value, before) else None
+
+
+def with_planned_drift(found: ResourceObject, stored: ResourceObject, arguments: Arguments) -> ResourceObject:
+    """A second read cancels no update. One for many things may answer with the first that differs from what it had."""
+    value = found.value
+    for name, wanted in (parts(arguments.value) or {}).items():
+        had = part_at(stored.value, (name,))
+        if not isinstance(wanted, Null) and same(wanted, part_at(value, (name,))) and not same(wanted, had):
+            value = set_path(value, (name,), had)
+    return replace(found, value=value)
 
 
 def _only_gained(before: Value, after: Value) -> bool:

@@ -29,7 +29,7 @@ from standfast.engine.rules.gates.steps import Gates
 from standfast.engine.rules.gates.unremembered import Unremembered
 from standfast.engine.rules.left_out import leftover
 from standfast.engine.rules.made_anew import Renewals
-from standfast.engine.rules.rereads import Rereads
+from standfast.engine.rules.rereads import Rereads, with_planned_drift
 from standfast.engine.rules.scripts import undone_by
 from standfast.engine.rules.stale_work import StaleWork, is_lost_with
 from standfast.engine.rules.type_words import grants_on_objects
@@ -78,7 +78,8 @@ class Decisions:
             return Action.CREATE
         if found and not same(found.value, current.value):
             apply.applied.disturbed.add(address)
-            await apply.writer.store(client, change.provider, current := found)
+            current = with_planned_drift(found, current, await apply.managed.arguments(client))
+            await apply.writer.store(client, change.provider, current)
         arguments = await apply.managed.arguments(client)
         assessment = await assess(client, current, arguments, apply.plan.options.rules)
         # Objects that swap names cannot be renamed one after the other, and a rename would pass on a member's data.
