@@ -63,7 +63,9 @@ class StaleWork:
         return bool(sources and (self._follows_any_write(change) or self._first_reason(change, sources)))
 
     def _has_no_data(self, change: Change) -> bool:
-        return only_waits(change.address) if is_local(self._phase, change.provider) else _is_only_work(change)
+        if is_local(self._phase, change.provider):
+            return only_waits(change.address)
+        return _is_only_work(change) or only_uses_tables(change)
 
     def _follows_any_write(self, change: Change) -> bool:
         """A gate gives way without a stop, so for a credential or a job any write before it is reason enough."""
@@ -91,6 +93,8 @@ class StaleWork:
             )
         if _misses_default_rights(source, change):
             return f"only a new object gets the rights of {source.address}"
+        if _is_built_on(source, change):
+            return f"it was made from what {source.address} had, and no read shows that this changes"
         if self._undoes_a_set_up(source, change):
             return f"its create may have set up {source.address}, whose change undoes that"
         return ""
@@ -171,6 +175,12 @@ def _may_be_undone_unseen(source: Change, change: Change) -> bool:
 def _misses_default_rights(source: Change, change: Change) -> bool:
     is_related = source.provider.provider == change.provider.provider
     return is_related and is_grant(source.address) and governs(source) and only_uses_tables(change)
+
+
+def _is_built_on(source: Change, change: Change) -> bool:
+    """As a subscription is on the tables that its publication had at that time."""
+    are_definitions = all(only_uses_tables(it) and not is_grant(it.address) for it in (source, change))
+    return are_definitions and source.provider.provider == change.provider.provider and _names(change, source)
 
 
 def _names(change: Change, source: Change) -> bool:
