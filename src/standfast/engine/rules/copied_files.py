@@ -31,9 +31,15 @@ def copied_files(phase: Phase, provider: ProviderConfig, value: Value) -> list[P
     for path, text in leaves(unmark_deep(value)[0]):
         if isinstance(text, str) and text and not any(isinstance(step, MapKey) for step in path):
             name = next(step for step in reversed(path) if isinstance(step, str))
-            if not inputs.isdisjoint(name.split("_")) and os.path.exists(phase.run.directory / text):
+            if not inputs.isdisjoint(name.split("_")) and _is_here(phase.run.directory, text):
                 found.append(phase.run.directory / text)
     return found
+
+
+def _is_here(directory: Path, name: str) -> bool:
+    """A folder such as `/` or `/home` is more likely to be one on the server."""
+    path = directory / name
+    return os.path.isfile(path) or (path.is_relative_to(directory) and os.path.isdir(path))
 
 
 def script_files(phase: Phase, settings: Value) -> list[Path]:

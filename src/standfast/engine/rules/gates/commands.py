@@ -24,9 +24,11 @@ from standfast.providers.lifecycle.resource_object import ResourceObject
 
 
 def with_commands(phase: Phase, namespace: Namespace, write: Write) -> ResourceObject:
-    """A new object, with a hash of those. That is slow, so only if a gate may need it."""
+    """A new object, with a hash of its provisioners and files. That is slow, so only if a gate may need it."""
     client, made = write.client, write.result
     if not (write.change.unknown_inputs or phase.graph.ancestors(client.address.block)):
+        return made
+    if not (has_script(client.block) or copied_files(phase, write.change.provider, made.value)):
         return made
     try:
         given = _given(phase, namespace, client, made.marked(client.schema.block))

@@ -65,7 +65,7 @@ resource "vault_kv_secret" "url" {
 }
 
 resource "random_password" "more" {
-  for_each = toset(["role", "key", "lines", "described"])
+  for_each = toset(["role", "key", "lines", "list", "neighbour", "field", "described"])
   length   = terraform_data.site.output.length
   special  = false
 }
@@ -107,4 +107,16 @@ resource "vault_database_secrets_mount" "described" {
     password          = random_password.more["described"].result
     verify_connection = false
   }
+}
+
+resource "vault_kv_secret" "list" {
+  path = "${vault_mount.kv.path}/list"
+  data_json = jsonencode({
+    users = "\"${var.user}\" \"${random_password.more["list"].result}\"\n\"cy\" \"${random_password.more["neighbour"].result}\"\n"
+  })
+}
+
+resource "vault_kv_secret" "field" {
+  path      = "${vault_mount.kv.path}/field"
+  data_json = jsonencode({ DB_ROLE = var.user, DB_PASSWORD = random_password.more["field"].result })
 }
