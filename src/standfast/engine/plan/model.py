@@ -146,7 +146,7 @@ class Change(Struct, eq=False):
     follows: tuple[Instance, ...] = ()
     # Replaced objects that a sibling's member names, so that this one is not written while they are gone.
     after_writes_of: tuple[Instance, ...] = ()
-    # The objects of a member that left, which its provisioners must not find, unless their delete is refused.
+    # Its write waits for these deletes unless they are refused: of a member that left, or beside it in a held parent.
     after_deletes_of: tuple[Instance, ...] = ()
     # Objects that a shift brought to the addresses that this one's `replace_triggered_by` names, without it.
     arrivals: tuple[Instance, ...] = ()

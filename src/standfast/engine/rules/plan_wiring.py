@@ -196,6 +196,10 @@ class PlanRules:
         from standfast.engine.rules.shifts.unmoved import gates_of_other_members
         from standfast.engine.rules.vanished.announcing import announce_restores, namesakes
 
+        if kept:
+            from standfast.engine.rules.echoes.deletes_first import put_deletes_first
+
+            put_deletes_first(plan_pass)
         if ordering := "order" in self._on:
             revise_inherited(plan_pass, rules.postponing.waits if rules.postponing else ())
         if not has_errors(phase.diagnostics) and any(change.gate for change in going):
