@@ -1,4 +1,4 @@
-"""Edits that may not mean an object to last, where only a rule keeps it: a new owner, name or template."""
+"""Edits that may not mean an object to last, where only a rule keeps it: a new owner or name, say."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from standfast.engine.rules.children import names_that_go
 from standfast.engine.rules.copies import Copies
 from standfast.engine.rules.left_out import left_out_of
 from standfast.engine.rules.naming import naming_of
-from standfast.engine.rules.plain_changes import names_an_owner
+from standfast.engine.rules.plain_changes import names_an_owner, only_describes
 from standfast.engine.rules.reach import reassigning_flag
 from standfast.language.values.marks import unmark_deep
 from standfast.providers.lifecycle.difference import leaves, may_equal, part_at
@@ -29,7 +29,7 @@ class Reassignments:
     def stops(self, changes: Iterable[Change]) -> Iterator[Diagnostic]:
         """For those of `changes`, which only a rule keeps, where either way something may be lost."""
         for change in changes:
-            found = self._with_a_new_owner(change) or self._with_no_owner(change)
+            found = self._with_a_new_owner(change) or self._with_a_leftover(change)
             if found := found or self._renamed(change) or self._left_behind(change):
                 (problem, advice), address = found, change.address
                 block, flag = self._pass.phase.configuration.block(address.block), shlex.quote(f"-replace={address}")
@@ -59,11 +59,13 @@ class Reassignments:
             return problem, f"keep {former} for one more apply, and hand over what it owns"
         return None
 
-    def _with_no_owner(self, change: Change) -> tuple[str, str] | None:
+    def _with_a_leftover(self, change: Change) -> tuple[str, str] | None:
         place = self._pass.places.get(change.address)
-        if not place or not change.spared or not any(_owners(change)):
+        if not place or not change.spared:
             return None
-        name = next((name for name in left_out_of(self._pass, place) if names_an_owner((name,))), None)
+        names = (it for it in left_out_of(self._pass, place) if not only_describes(it))
+        # A shift has a stop of its own for all but an owner.
+        name = next((it for it in names if not change.moved_from or names_an_owner((it,))), None)
         advice = f"set {name} to the one that it should have, or put that under ignore_changes"
         return (f"with the {name} that is no longer configured", advice) if name else None
 
@@ -88,10 +90,6 @@ class Reassignments:
     @cached_property
     def _going(self) -> dict[tuple[ProviderAddress, str], Instance]:
         return names_that_go(self._pass.phase, self._pass.changes.values())
-
-
-def _owners(change: Change) -> Iterator[str]:
-    return (name for name, _ in _strings(change) if names_an_owner((name,)))
 
 
 def _edited_strings(change: Change) -> Iterator[tuple[str, str]]:
