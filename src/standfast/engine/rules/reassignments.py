@@ -63,7 +63,9 @@ class Reassignments:
         place = self._pass.places.get(change.address)
         if not place or not change.spared:
             return None
-        names = (it for it in left_out_of(self._pass, place) if not only_describes(it))
+        # A collection that is left out is usually one that siblings now fill.
+        settings = {name for name, _ in _strings(change) if not only_describes(name)}
+        names = (it for it in left_out_of(self._pass, place) if it in settings)
         # A shift has a stop of its own for all but an owner.
         name = next((it for it in names if not change.moved_from or names_an_owner((it,))), None)
         advice = f"set {name} to the one that it should have, or put that under ignore_changes"
